@@ -1,0 +1,1 @@
+"""Batched MuJoCo tasks, and their Gymnasium and Stable-Baselines3 faces."""

@@ -1,0 +1,1 @@
+"""The balance bot: its physics, sensors, estimator, commands, reward and scores."""

@@ -1,0 +1,53 @@
+"""What every batched task offers. The Gymnasium and SB3 faces need nothing more."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from upright.network import Floats
+
+Ids = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+class Outcome(NamedTuple):
+    """One step of a whole batch. The arrays are the caller's to keep."""
+
+    observation: Floats  # after the step, and before any restart
+    reward: Floats
+    terminated: Flags
+    truncated: Flags
+    terms: dict[str, Floats]  # the named parts of the reward
+
+
+class Task(ABC):
+    """`count` simulations of one task, stepped together. The caller restarts those that end."""
+
+    observation_space: spaces.Box  # of one simulation
+    action_space: spaces.Space[Any]
+    period: float  # s a step
+
+    def __init__(self, count: int, seed: int | None = None) -> None:
+        self.count = count
+        self.everyone: Ids = np.arange(count)
+        self.rng = np.random.default_rng(seed)
+
+    @abstractmethod
+    def reset(self, ids: Ids) -> Floats:
+        """Start new episodes in these simulations, drawn from `self.rng`; observe only them."""
+
+    @abstractmethod
+    def step(self, actions: NDArray[Any]) -> Outcome:
+        """Advance every simulation by one period."""
+
+    @abstractmethod
+    def scene(self) -> mujoco.MjModel:
+        """A model for looking at, which `poses` fits."""
+
+    @abstractmethod
+    def poses(self) -> Floats:
+        """Each simulation's `qpos`."""

@@ -1,0 +1,1 @@
+"""Scores, margins, reports and viewers."""

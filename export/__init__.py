@@ -1,0 +1,1 @@
+"""Controllers as ONNX and C, and the proof that they agree."""

@@ -1,0 +1,1 @@
+"""Robot descriptions, the MJCF built from them, and importers for other models."""

@@ -1,0 +1,1 @@
+"""The workstation's side of a robot: flashing, links, logs, identification and the twin."""

@@ -1,0 +1,1 @@
+"""A MuJoCo sim-to-real toolkit for balancing robots."""

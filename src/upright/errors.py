@@ -1,0 +1,15 @@
+"""The error that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UprightError(Exception):
+    """A failure whose message names its cause. The command line prints it without a traceback."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the closest valid one, or else all of them."""
+    names = sorted(valid)
+    closest = difflib.get_close_matches(name, names, n=1)
+    return f"did you mean {closest[0]}?" if closest else f"choose from {', '.join(names)}"

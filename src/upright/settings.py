@@ -1,0 +1,106 @@
+"""Settings files: TOML in, validated trees out, and errors that name the file and the key."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from upright.errors import UprightError, suggest
+from upright.files import MEGABYTE, read_text
+
+SIZE_LIMIT = MEGABYTE
+
+
+class Settings(BaseModel):
+    """An immutable table of settings that refuses unknown keys and non-finite numbers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key}; {suggest(key, cls.model_fields)}")
+        return data
+
+    @classmethod
+    def parse(cls, data: object, source: object) -> Self:
+        """Validate plain data. `source` says in an error where the data came from."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            problems = (
+                (str(source), _dotted(problem["loc"]), problem["msg"].removeprefix("Value error, "))
+                for problem in error.errors()[:10]
+            )
+            raise UprightError("\n".join(": ".join(filter(None, p)) for p in problems)) from None
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A validated copy with nested changes, such as `{"body": {"mass": 0.2}}`."""
+        return self.parse(merge(self.model_dump(), changes), type(self).__name__)
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError(f"the range is reversed; write [{bounds[1]:g}, {bounds[0]:g}]")
+    return bounds
+
+
+_Bound = TypeVar("_Bound", bound=float)
+Range = Annotated[tuple[_Bound, _Bound], AfterValidator(_ordered)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def locate(name_or_file: str | Path, built_in: Path, kind: str) -> Path:
+    """The file of a built-in name in the folder `built_in`, or else the user's own file."""
+    names = {path.stem: path for path in built_in.glob("*.toml")}
+    if isinstance(name_or_file, str) and name_or_file.lower() in names:
+        return names[name_or_file.lower()]
+    if not Path(name_or_file).exists():
+        known = ", ".join(sorted(names))
+        raise UprightError(f"{name_or_file}: no such file, and no built-in {kind} ({known})")
+    return Path(name_or_file)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The tables of a TOML file, with keys in lower case."""
+    try:
+        tables: dict[str, Any] = _lower_keys(tomllib.loads(read_text(path, SIZE_LIMIT)))
+    except ValueError as error:
+        raise UprightError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise UprightError(f"{path}: nested too deeply") from None
+    return tables
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, table by table."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if both_tables else value
+    return merged
+
+
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered = {}
+    for key, item in value.items():
+        if key.lower() in lowered:
+            raise ValueError(f"{key} is given twice")
+        lowered[key.lower()] = _lower_keys(item)
+    return lowered
+
+
+def _dotted(location: tuple[int | str, ...]) -> str:
+    """A key's path as users count: `phases[1].name` is in the first phase."""
+    parts = (f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)
+    return "".join(parts).removeprefix(".")

@@ -1,0 +1,1 @@
+"""Learners, curricula and run folders. Only the modules that train import torch."""
