@@ -1,13 +1,16 @@
 """What every batched task offers. The Gymnasium and SB3 faces need nothing more."""
 
+import os
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 from gymnasium import spaces
+from mujoco.batch import Batch
 from numpy.typing import NDArray
 
+from upright.errors import UprightError
 from upright.network import Floats
 
 Ids = NDArray[np.intp]
@@ -51,3 +54,23 @@ class Task(ABC):
     @abstractmethod
     def poses(self) -> Floats:
         """Each simulation's `qpos`."""
+
+
+def threads_for(steps: int) -> int:
+    """Threads worth waking for a call that takes this many physics steps in all.
+
+    `OMP_NUM_THREADS` caps them, as it does torch's. Results do not depend on the number.
+    """
+    affinity = getattr(os, "sched_getaffinity", None)  # Linux only
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(int(cap) if cap.isdigit() else cores, cores, steps // 24))
+
+
+def check_stable(sim: Batch) -> None:
+    """Raise if a simulation blew up, which MuJoCo would hide by resetting it."""
+    if np.count_nonzero(sim.warning):
+        raise UprightError(
+            "the simulation diverged or was given a NaN; check the actions, and that the robot's "
+            "masses, sizes and torques fit each other"
+        )

@@ -1,7 +1,7 @@
 <!-- A two-wheel balance bot. Names after a dollar sign come from a robot description (mjcf.py).
      x forward, y left, z up, from the axle's centre. Geoms carry no mass and collide only in pairs. -->
 <mujoco model="balance bot">
-  <option timestep="$timestep" integrator="implicitfast" cone="$cone" tolerance="1e-6">
+  <option timestep="$timestep" integrator="implicitfast" cone="$cone" tolerance="1e-4">
     <flag island="disable" limit="disable" equality="disable" midphase="disable"/>
   </option>
   <statistic extent="$extent" center="0 0 $radius"/>
@@ -48,8 +48,8 @@
     <motor name="right" joint="right"/>
   </actuator>
 
+  <!-- The gyro and the encoders are read from the state, since sensors are a step behind it. -->
   <sensor>
     <accelerometer name="accel" site="imu"/>
-    <gyro name="gyro" site="imu"/>
   </sensor>
 </mujoco>

@@ -12,6 +12,7 @@ from upright.network import Floats
 GRAVITY = 9.81
 RPM = 2 * math.pi / 60  # rad/s
 GRIP_LEAN = 0.6  # rad; tyres slip before they can catch a steeper lean
+SHOVE_TIME = 0.1  # s that a hand's shove lasts
 
 
 @dataclass(frozen=True)
@@ -121,14 +122,32 @@ class Dynamics:
     @cached_property
     def steepest_lean(self) -> float:
         """The lean from rest that full duty can still catch."""
-        rate, mode = self._falling_mode
-        return min(abs(float(mode @ self.pitch_model[1])) / rate, GRIP_LEAN)
+        return min(self._motor_lean, GRIP_LEAN)
 
     @cached_property
     def largest_shove(self) -> float:
-        """The impulse at the centre of mass, in N s, that equals the steepest lean."""
+        """About the largest impulse that can be caught, in N s at the centre of mass."""
         velocities = np.linalg.solve(self.mass_matrix, [1, self.lever])
-        return self.steepest_lean / abs(float(self._falling_mode[1][1:] @ velocities))
+        motors_limit = self._motor_lean / abs(float(self._falling_mode[1][1:] @ velocities))
+        tyres_limit = self.mass * GRAVITY * GRIP_LEAN * (SHOVE_TIME / 2 + self.fall_time)
+        return min(motors_limit, tyres_limit)
+
+    @cached_property
+    def lean_model(self) -> Floats:
+        """a and b in: lean = a acceleration + b pitch acceleration, whatever the motors do."""
+        moment = self.robot.body.mass * GRAVITY * self.lever
+        return np.array([self.robot.wheels.radius, 1]) @ self.mass_matrix / moment
+
+    @cached_property
+    def response_time(self) -> float:
+        """Seconds that a change of speed takes: the robot must lean first, and not too far."""
+        leaning = self.lean_model[0] * self.speed_limit / (self.steepest_lean / 2)
+        return max(4 * self.fall_time, float(leaning))
+
+    @property
+    def _motor_lean(self) -> float:
+        rate, mode = self._falling_mode
+        return abs(float(mode @ self.pitch_model[1])) / rate
 
     @property
     def _motor_rate(self) -> Floats:

@@ -14,7 +14,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from upright.errors import UprightError
-from upright.files import MEGABYTE, PARTIAL, read_text, write
+from upright.files import PARTIAL, read_json, write
 from upright.settings import Settings
 
 FORMAT = 1
@@ -22,7 +22,6 @@ RUNS = Path("runs")
 LATEST = RUNS / "latest"
 MANIFEST = "run.json"
 LOCK = ".lock"
-JSON_LIMIT = 64 * MEGABYTE
 LIBRARIES = ("upright", "mujoco", "stable-baselines3", "torch", "gymnasium", "numpy")
 
 
@@ -48,7 +47,7 @@ class Run:
         if not file.is_file():
             problem = f"not a run folder (no {MANIFEST})" if file.parent.exists() else "no such run"
             raise UprightError(f"{path}: {problem}")
-        data = _read_json(file)
+        data = read_json(file)
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
             raise UprightError(
                 f"{path}: run format {data['format']}, but this Upright reads format {FORMAT}; "
@@ -116,17 +115,10 @@ class Run:
         return (self.path / name).exists()
 
     def read_json(self, name: str) -> Any:
-        return _read_json(self.path / name)
+        return read_json(self.path / name)
 
     def write_json(self, name: str, data: object) -> None:
         write(self.path / name, json.dumps(data, indent=1, allow_nan=False) + "\n")
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path, JSON_LIMIT))
-    except (ValueError, RecursionError) as error:
-        raise UprightError(f"{path}: damaged: {error}") from None
 
 
 def _new_folder(kind: str) -> Path:

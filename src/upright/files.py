@@ -1,13 +1,16 @@
 """Reading with a size limit, and writing so that a crash never leaves half a file."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from upright.errors import UprightError
 
 MEGABYTE = 1 << 20
+JSON_LIMIT = 64 * MEGABYTE
 PARTIAL = ".partial-"
 
 
@@ -26,6 +29,13 @@ def read_text(path: Path, limit: int) -> str:
         return read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UprightError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, JSON_LIMIT))
+    except (ValueError, RecursionError) as error:
+        raise UprightError(f"{path}: damaged: {error}") from None
 
 
 @contextmanager
