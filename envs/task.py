@@ -27,6 +27,17 @@ class Outcome(NamedTuple):
     terms: dict[str, Floats]  # the named parts of the reward
 
 
+class Check(NamedTuple):
+    """One measure of a controller, where lower is better, and the most that is tolerated."""
+
+    value: float
+    limit: float | None
+
+    @property
+    def passed(self) -> bool:
+        return self.limit is None or self.value <= self.limit
+
+
 class Task(ABC):
     """`count` simulations of one task, stepped together. The caller restarts those that end."""
 
@@ -37,7 +48,8 @@ class Task(ABC):
     def __init__(self, count: int, seed: int | None = None) -> None:
         self.count = count
         self.everyone: Ids = np.arange(count)
-        self.rng = np.random.default_rng(seed)
+        self.age = np.zeros(count, int)  # steps into each episode
+        self.rng = np.random.default_rng(seed)  # the faces replace it when they are seeded
 
     @abstractmethod
     def reset(self, ids: Ids) -> Floats:

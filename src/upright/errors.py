@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""Errors that users are meant to read."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class UprightError(Exception):
     """A failure whose message names its cause. The command line prints it without a traceback."""
+
+
+class GateError(UprightError):
+    """Training ran properly, but its result was not good enough to go on."""
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

@@ -46,6 +46,13 @@ class Layer:
         if self.activation not in ACTIVATIONS:
             raise UprightError(f"unknown activation {self.activation!r}")
 
+    @property
+    def elementwise(self) -> bool:
+        """Whether each output depends only on the input in the same place."""
+        rows, columns = self.weight.shape
+        diagonal = np.count_nonzero(np.diagonal(self.weight))
+        return bool(rows == columns and np.count_nonzero(self.weight) == diagonal)
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

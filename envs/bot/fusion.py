@@ -1,0 +1,199 @@
+"""The default estimator: IMU and encoders fused into quiet, prompt estimates and tracking errors."""
+
+import numpy as np
+
+from upright.envs.bot.controller import Readings
+from upright.envs.bot.estimator import Constants, Estimator
+from upright.envs.task import Ids
+from upright.models.dynamics import GRAVITY, Dynamics
+from upright.models.robot import PERIOD
+from upright.network import Floats, clamp
+
+# (left, right) to (their mean, half of right minus left): "drive" and "turn".
+SPLIT = np.array([[0.5, 0.5], [-0.5, 0.5]])
+
+
+class FusionEstimator(Estimator):
+    INPUTS = (
+        "pitch",  # from the robot's described balance point
+        "pitch_rate",
+        "balance",  # the pitch at which the robot has been found to balance
+        "slip",  # m by which the wheels have outrun the accelerometer
+        # Pairs follow: along the heading, then about the vertical.
+        *("speed_error", "yaw_error"),  # from the targets
+        *("distance_error", "heading_error"),  # their bounded integrals
+        *("speed_target", "yaw_target"),  # ease towards the commands
+        *("speed_change", "yaw_change"),  # what remains of that way, as far as is safe
+        *("speed_trend", "yaw_trend"),  # the same, smoothed: what moves the targets
+        *("drive", "turn"),  # the last duties
+        *("slow_drive", "slow_turn"),  # the same, as late as the motors feel them
+    )
+
+    def __init__(self, constants: Constants, count: int) -> None:
+        super().__init__(constants, count)
+        self._pitch, self._pitch_rate, self._balance, self._slip = self.inputs[:4]
+        pairs = self.inputs[4:].reshape(-1, 2, count)
+        self._error, self._integral, self._target, self._change, self._trend = pairs[:5]
+        self._duty, self._slow_duty = pairs[5:]
+        self._memory = np.zeros((7, count))
+        self._imu_speed, self._momentum, self._yaw_bias, self._load, self._age = self._memory[:5]
+        self._ticks = self._memory[5:]
+
+        def pair(*names: str) -> Floats:
+            return np.array([[constants[name]] for name in names])
+
+        self._odometry = SPLIT * pair("tick_distance", "tick_heading")
+        self._command_limit = pair("speed_limit", "yaw_limit")
+        self._integral_limit = pair("distance_limit", "heading_limit")
+        self._easing = pair("speed_easing", "yaw_easing")
+        self._smoothing = pair("speed_smoothing", "yaw_smoothing")
+
+    @staticmethod
+    def tune(dynamics: Dynamics) -> dict[str, float]:
+        robot, speed, yaw = dynamics.robot, dynamics.speed_limit, dynamics.yaw_limit
+        radius, response = robot.wheels.radius, dynamics.response_time
+        tick_distance = dynamics.tick * radius
+        lean = dynamics.steepest_lean / 4
+        # The observer's poles, 1/s. Coarse encoders are trusted more slowly.
+        fast, slow = min(20, 0.014 * speed / tick_distance), 2.5
+        motor_lag = dynamics.mass_matrix[0, 0] * radius**2 / (2 * dynamics.damping)
+        turn = min(1.0, 4 * yaw / dynamics.top_speed * robot.wheels.track / 2)
+
+        def share(seconds: float) -> float:
+            return float(1 - np.exp(-PERIOD / seconds))
+
+        return {
+            "radius": radius,
+            "tick_distance": tick_distance,
+            "tick_heading": tick_distance / (robot.wheels.track / 2),
+            "imu_height": robot.imu.position[2],
+            "imu_left": robot.imu.position[1],
+            "upright_pitch": dynamics.balance_pitch,
+            "slip_decay": (2 * fast + slow) * PERIOD,
+            "slip_to_speed": (fast**2 + 2 * fast * slow) * PERIOD,
+            "slip_to_pitch": fast**2 * slow / GRAVITY * PERIOD,
+            "slip_limit": 4 / fast**2,
+            "speed_momentum": float(dynamics.lean_model[0]),
+            "pitch_momentum": float(dynamics.lean_model[1]),
+            "balance_first": 0.25 * response / PERIOD,  # steps that the average spans
+            "balance_last": 10 * response / PERIOD,
+            "balance_growth": 0.5,
+            "yaw_bias_rate": share(2.0),
+            "yaw_bias_fade": 20 / yaw,
+            "yaw_bias_limit": 0.05,
+            "speed_limit": speed,
+            "yaw_limit": yaw,
+            "speed_easing": share(0.4 * response),
+            "yaw_easing": share(0.2 * response),
+            "speed_smoothing": share(0.14 * response),
+            "yaw_smoothing": share(0.06 * response),
+            "change_limit": 0.35 * speed,
+            "braking_allowance": 0.35,
+            "surprise_limit": 0.3,
+            "distance_limit": 0.7 * speed * response,
+            "heading_limit": 0.4 * yaw * response,
+            "duty_lag": share(max(robot.motor.delay, PERIOD)),
+            "load_lag": share(0.6 * motor_lag + robot.motor.delay),
+            "load_limit": 0.85,
+            "spare_speed": 0.25 * dynamics.top_speed,
+            "turn_scale": turn,
+            "pitch_unit": lean,
+            "pitch_rate_unit": lean / dynamics.fall_time,
+            "balance_unit": lean,
+            "slip_unit": 2 / fast**2,
+            "speed_error_unit": 0.4 * speed,
+            "yaw_error_unit": 0.4 * yaw,
+            "distance_error_unit": 0.5 * speed * response,
+            "heading_error_unit": 0.2 * yaw * response,
+            "speed_target_unit": speed,
+            "yaw_target_unit": yaw,
+            "speed_change_unit": 0.5 * speed,
+            "yaw_change_unit": yaw,
+            "speed_trend_unit": 0.5 * speed,
+            "yaw_trend_unit": yaw,
+            "drive_unit": 0.5,
+            "turn_unit": 0.5 * turn,
+            "slow_drive_unit": 0.5,
+            "slow_turn_unit": 0.5 * turn,
+        }
+
+    def start(self, ids: Ids, readings: Readings, command: Floats) -> None:
+        self.inputs[:, ids] = self._memory[:, ids] = 0
+        self._ticks[:, ids] = readings.ticks.T
+        self._age[ids] = self.constants["balance_first"]
+        gravity_pitch = clamp(-readings.accel[:, 0] / GRAVITY, 0.5)
+        self._pitch[ids] = gravity_pitch - self.constants["upright_pitch"]
+
+    def update(self, readings: Readings, command: Floats, duty: Floats) -> None:
+        ticks = readings.ticks.T
+        travel = self._odometry @ (ticks - self._ticks)  # m and rad since the last step
+        self._ticks[:] = ticks
+        self._duty[:] = SPLIT @ duty.T
+        self._slow_duty += self.constants["duty_lag"] * (self._duty - self._slow_duty)
+        speed, yaw_rate = self._observe_motion(readings, travel)
+        self._find_balance(speed)
+        self._follow(command)
+        self._error[0], self._error[1] = speed, yaw_rate
+        self._error -= self._target
+        # Distance comes from the encoders, which do not drift; heading from the gyro, which
+        # does not slip.
+        travel[1] = yaw_rate * PERIOD
+        self._integral[:] = clamp(
+            self._integral + travel - self._target * PERIOD, self._integral_limit
+        )
+
+    def _observe_motion(self, readings: Readings, travel: Floats) -> tuple[Floats, Floats]:
+        """Integrate the IMU, and correct speed and pitch by how far the wheels disagree.
+
+        Unlike a complementary filter, this does not mistake acceleration for tilt.
+        """
+        k, accel, gyro = self.constants, readings.accel, readings.gyro
+        self._pitch_rate[:] = gyro[:, 1]
+        tipped = self._pitch_rate * PERIOD + k["slip_to_pitch"] * self._slip
+        self._pitch[:] = clamp(self._pitch + tipped, 1.5)
+        tilt = self._pitch + k["upright_pitch"]
+        cos, sin = np.cos(tilt), np.sin(tilt)
+
+        yaw_rate = gyro[:, 2] * cos - gyro[:, 0] * sin - self._yaw_bias
+        # Only while going straight: in a turn, the gap is mostly an error in the track.
+        straight = np.maximum(1 - np.abs(self._target[1]) * k["yaw_bias_fade"], 0)
+        drift = k["yaw_bias_rate"] * (yaw_rate - travel[1] / PERIOD) * straight
+        self._yaw_bias[:] = clamp(self._yaw_bias + drift, k["yaw_bias_limit"])
+
+        travel[0] += k["radius"] * tipped  # encoders count relative to the body
+        swing = k["imu_height"] * self._pitch_rate * cos - k["imu_left"] * yaw_rate
+        forward_accel = accel[:, 0] * cos + accel[:, 2] * sin
+        self._imu_speed += forward_accel * PERIOD + k["slip_to_speed"] * self._slip
+        speed = self._imu_speed - swing
+        slip = self._slip * (1 - k["slip_decay"]) + travel[0] - speed * PERIOD
+        self._slip[:] = clamp(slip, k["slip_limit"])
+        return speed, yaw_rate
+
+    def _find_balance(self, speed: Floats) -> None:
+        """Average the pitch that no acceleration accounts for, over ever longer spans."""
+        k = self.constants
+        momentum = k["speed_momentum"] * speed + k["pitch_momentum"] * self._pitch_rate
+        unexplained = self._pitch - (momentum - self._momentum) / PERIOD
+        self._momentum[:] = momentum
+        np.minimum(self._age + k["balance_growth"], k["balance_last"], out=self._age)
+        self._balance += clamp(unexplained - self._balance, k["surprise_limit"]) / self._age
+
+    def _follow(self, command: Floats) -> None:
+        """Ease the targets towards the commands, but no faster than leaves duty to balance with."""
+        k = self.constants
+        self._load += k["load_lag"] * (self._duty[0] - self._load)
+        self._change[:] = clamp(command.T, self._command_limit) - self._target
+        # Going faster takes more duty. So, at first, does braking: the wheels must get ahead.
+        spare = k["load_limit"] - np.abs(self._slow_duty[1])
+        forwards = spare - np.maximum(self._load, -k["braking_allowance"] - self._load)
+        backwards = spare - np.maximum(-self._load, self._load - k["braking_allowance"])
+        change = np.minimum(self._change[0], k["spare_speed"] * forwards)
+        self._change[0] = clamp(
+            np.maximum(change, -k["spare_speed"] * backwards), k["change_limit"]
+        )
+        self._trend += self._smoothing * (self._change - self._trend)
+        self._target += self._easing * self._trend
+
+    def _mixing(self) -> Floats:
+        turn = self.constants["turn_scale"]
+        return np.array([[1, -turn], [1, turn]])

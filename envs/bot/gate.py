@@ -1,0 +1,55 @@
+"""The short trial that a controller must pass to leave a phase."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from upright.envs.bot.commands import CommandConfig
+from upright.envs.bot.plant import Plant
+from upright.envs.bot.policy import Policy
+from upright.envs.bot.randomisation import DomainRandomConfig
+from upright.envs.bot.rig import SMOOTHING, Rig
+from upright.envs.task import Check
+from upright.models.dynamics import SHOVE_TIME
+from upright.settings import NonNegative, Positive, Settings, Share
+
+SETTLING = 1.5  # response times that a robot gets to reach a command
+MEASURING = 1.0  # response times over which its error is then taken
+
+
+class Gate(Settings):
+    """The most that is tolerated. An error that is left out is measured, but has no limit."""
+
+    falls: Share = 0.05  # of the robots
+    speed_error: Positive | None = None  # RMS, in shares of full stick
+    yaw_error: Positive | None = None
+    shove: NonNegative = 0  # given to every robot, in the units of the randomisation's `push`
+    robots: Annotated[int, Field(ge=1, le=10_000)] = 64
+
+    def examine(
+        self, policy: Policy, ranges: DomainRandomConfig, commands: CommandConfig, seed: int
+    ) -> dict[str, Check]:
+        """Fresh robots each follow two random commands, then are told to stop and are shoved."""
+        rng = np.random.default_rng(seed)
+        rig = Rig(Plant(policy.robot, self.robots, ranges, rng), policy)
+        dynamics = rig.plant.dynamics
+        settling = SETTLING * dynamics.response_time
+        hold = settling + max(MEASURING * dynamics.response_time, 2 * SMOOTHING)
+        squares = []
+        for _ in range(2):
+            command = commands.sample(dynamics, self.robots, rng)
+            squares.append(rig.run(hold, command).square_error(command, settling))
+        shares = np.mean(squares, axis=0) / np.square([dynamics.speed_limit, dynamics.yaw_limit])
+        speed_error, yaw_error = (
+            (1, 1) if rig.fallen.all() else np.sqrt(shares[~rig.fallen]).mean(0)
+        )
+        if self.shove:
+            rig.run(settling)
+            force = self.shove * dynamics.largest_shove / SHOVE_TIME
+            rig.run(settling, shove=force * rng.choice([-1, 1], self.robots))
+        return {
+            "falls": Check(float(rig.fallen.mean()), self.falls),
+            "speed_error": Check(float(speed_error), self.speed_error),
+            "yaw_error": Check(float(yaw_error), self.yaw_error),
+        }

@@ -1,0 +1,187 @@
+"""The balance bot's task: stay up and follow the stick."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import mujoco
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pydantic import Field
+
+from upright.envs.bot.commands import CommandConfig
+from upright.envs.bot.estimator import INPUT_LIMIT
+from upright.envs.bot.plant import Plant
+from upright.envs.bot.policy import ESTIMATORS, EstimatorName
+from upright.envs.bot.randomisation import DomainRandomConfig
+from upright.envs.bot.rewards import TERMS, RewardConfig, Term, Transition
+from upright.envs.task import Ids, Outcome, Task
+from upright.models.dynamics import SHOVE_TIME
+from upright.models.robot import PERIOD, Robot, load_robot
+from upright.network import Floats, clamp
+from upright.settings import Settings
+
+PRIVILEGED = (
+    *("true_pitch", "true_speed_error", "true_yaw_error", "push", "stray"),
+    *("motor_gain", "delay", "friction", "downhill", "balance_offset", "lever"),
+)
+
+
+class EpisodeConfig(Settings):
+    steps: Annotated[int, Field(ge=10, le=1_000_000)] = 2000
+    fall_degrees: Annotated[float, Field(ge=5, le=80)] = 30  # from the described balance point
+
+
+class BalanceTask(Task):
+    """Observations are the estimator's scaled inputs, then with `privileged` the `PRIVILEGED` ones.
+
+    `extra_terms` are added to the reward as they are, and logged under their names.
+    """
+
+    period = PERIOD
+
+    def __init__(
+        self,
+        count: int = 1,
+        seed: int | None = None,
+        *,
+        robot: str | Path | Robot = "bala2",
+        randomisation: DomainRandomConfig | None = None,
+        commands: CommandConfig | None = None,
+        reward: RewardConfig | None = None,
+        episode: EpisodeConfig | None = None,
+        estimator: EstimatorName = "fusion",
+        privileged: bool = False,
+        extra_terms: Mapping[str, Term] | None = None,
+    ) -> None:
+        super().__init__(count, seed)
+        self.robot = load_robot(robot)
+        self.randomisation = randomisation or DomainRandomConfig(start_lean=(-0.1, 0.1))
+        self.commands, self.reward = commands or CommandConfig(), reward or RewardConfig()
+        self.episode = episode or EpisodeConfig()
+        self.plant = Plant(self.robot, count, self.randomisation, self.rng)
+        self.dynamics = dynamics = self.plant.dynamics
+        self.estimator = ESTIMATORS[estimator](ESTIMATORS[estimator].tune(dynamics), count)
+
+        self.observation_names = self.estimator.INPUTS + PRIVILEGED * privileged
+        shape = (len(self.observation_names),)
+        self.observation_space = spaces.Box(-INPUT_LIMIT, INPUT_LIMIT, shape, np.float32)
+        self.action_space = spaces.Box(-1, 1, (2,), np.float32)
+
+        weighted = {term.__name__: (getattr(self.reward, term.__name__), term) for term in TERMS}
+        self._terms = {name: pair for name, pair in weighted.items() if pair[0]}
+        self._terms |= {name: (1.0, term) for name, term in (extra_terms or {}).items()}
+        self._weights = np.array([[weight] for weight, _ in self._terms.values()]).reshape(-1, 1)
+        self.command, self._duty, self._anchor, self._holding = np.zeros((4, count, 2))
+        self._per_stick = 1 / np.full((count, 2), (dynamics.speed_limit, dynamics.yaw_limit))
+        self._push_end = np.zeros(count, int)
+        self._push_force = dynamics.largest_shove / SHOVE_TIME
+        self._lowest = math.cos(
+            math.radians(self.episode.fall_degrees) + abs(dynamics.balance_pitch)
+        )
+        self._truth = np.zeros((len(PRIVILEGED), count)) if privileged else None
+
+    def reset(self, ids: Ids) -> Floats:
+        self.plant.rng = self.rng
+        self.plant.reset(ids)
+        self.age[ids] = self._duty[ids] = self._push_end[ids] = 0
+        self._resample(ids)
+        self.estimator.start(ids, self.plant.sense(ids), self.command[ids])
+        if self._truth is not None:
+            self._reveal_robots(self._truth, ids)
+        return self._observe(ids)
+
+    def step(self, actions: NDArray[Any]) -> Outcome:
+        plant, duty = self.plant, self.estimator.duty(actions)
+        self._shove()
+        plant.step(duty)
+        self.age += 1
+        standing, motion = plant.uprightness > self._lowest, plant.motion
+        transition = Transition(
+            self.reward,
+            plant.pitch - plant.balance_pitch,
+            plant.pitch_rate,
+            duty,
+            self._duty,
+            (motion - self.command) * self._per_stick,
+            (plant.position - self._anchor) * self._holding,
+            standing.astype(float),
+        )
+        terms = np.array([term(transition) for _, term in self._terms.values()]) * self._weights
+        self._duty = duty
+        if (changed := self._sometimes(self.commands.resample_probability)).size:
+            self._resample(changed)
+        self.estimator.update(plant.sense(), self.command, duty)
+        if self._truth is not None:
+            self._reveal_state(self._truth, transition, motion)
+        return Outcome(
+            self._observe(slice(None)),
+            np.add.reduce(terms),
+            ~standing,
+            self.age >= self.episode.steps,
+            dict(zip(self._terms, terms, strict=True)),
+        )
+
+    def scene(self) -> mujoco.MjModel:
+        return self.plant.model
+
+    def poses(self) -> Floats:
+        return np.array(self.plant.sim.qpos)
+
+    def _observe(self, ids: Ids | slice) -> Floats:
+        observation = self.estimator.observe(ids)
+        if self.randomisation.pitch_noise[1]:
+            noise = self.plant.drawn["pitch_noise"][ids] * self.rng.normal(size=len(observation))
+            noisy = observation[:, 0] + noise * self.estimator.scales[0]
+            observation[:, 0] = clamp(noisy, INPUT_LIMIT)
+        if self._truth is None:
+            return observation.astype(np.float32, order="C")
+        truth = clamp(self._truth[:, ids], INPUT_LIMIT).T
+        return np.concatenate([observation, truth], axis=1, dtype=np.float32)
+
+    def _sometimes(self, probability: float) -> Ids:
+        return (self.rng.random(self.count) < probability).nonzero()[0]
+
+    def _resample(self, ids: Ids) -> None:
+        self.command[ids] = command = self.commands.sample(self.dynamics, len(ids), self.rng)
+        self._anchor[ids] = self.plant.position[ids]
+        self._holding[ids] = ~command.any(axis=1, keepdims=True)
+
+    def _shove(self) -> None:
+        ranges, push = self.randomisation, self.plant.push
+        if not (ranges.push[1] or ranges.side_push[1]):
+            return
+        push[self.age == self._push_end] = 0
+        ids = self._sometimes(ranges.push_probability)
+        # A push never lands on top of another, which would exceed the range.
+        if (ids := ids[self.age[ids] >= self._push_end[ids]]).size:
+            low, high = np.array([ranges.push, ranges.side_push, ranges.push_duration]).T
+            draws = self.rng.random((len(ids), 5))
+            drawn = low + (high - low) * draws[:, :3]
+            force = np.copysign(drawn[:, :2], draws[:, 3:] - 0.5) * self._push_force
+            forwards = self.plant.forwards[ids]
+            push[ids] = force[:, :1] * forwards + force[:, 1:] * forwards[:, ::-1] * (-1, 1)
+            self._push_end[ids] = self.age[ids] + np.maximum(np.rint(drawn[:, 2] / PERIOD), 1)
+
+    def _reveal_robots(self, truth: Floats, ids: Ids) -> None:
+        """The privileged values that last an episode, each scaled to about 1."""
+        plant, drawn = self.plant, self.plant.drawn
+        offset = plant.balance_pitch[ids] - self.dynamics.balance_pitch + drawn["imu_tilt"][ids]
+        truth[:5, ids] = 0
+        truth[5, ids] = 4 * (drawn["motor_gain"][ids] - 0.85)
+        truth[6, ids] = 100 * (plant.delay[ids] - self.robot.motor.delay)
+        truth[7, ids] = 3 * (drawn["friction"][ids] - 0.8)
+        truth[8, ids] = 10 * drawn["slope"][ids] * plant.forwards[ids, 0]
+        truth[9, ids] = 10 * offset
+        truth[10, ids] = 4 * (drawn["com_height"][ids] - 1 + drawn["payload"][ids])
+
+    def _reveal_state(self, truth: Floats, transition: Transition, motion: Floats) -> None:
+        forwards, dynamics = self.plant.forwards, self.dynamics
+        truth[0] = transition.pitch * self.estimator.scales[0]
+        truth[1:3] = ((motion - self.command) * self._per_stick).T * 3
+        truth[3] = np.vecdot(self.plant.push, forwards) * (3 / self._push_force)
+        reach = dynamics.speed_limit * dynamics.response_time
+        truth[4] = np.vecdot(transition.stray, forwards) * (2 / reach)
+        truth[8] = 10 * self.plant.drawn["slope"] * forwards[:, 0]

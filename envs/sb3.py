@@ -1,0 +1,81 @@
+"""The Stable-Baselines3 face of a batched task."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from upright.envs.task import Task
+from upright.network import Floats
+
+
+class TaskVecEnv(VecEnv):
+    """Reports each episode's return and length, as SB3's `Monitor` would.
+
+    `terms` holds the named parts of the last step's reward.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.terms: dict[str, Floats] = {}
+        self._returns, self._lengths = np.zeros(task.count), np.zeros(task.count, int)
+        super().__init__(task.count, task.observation_space, task.action_space)
+
+    def reset(self) -> NDArray[Any]:
+        if self._seeds[0] is not None:
+            self.task.rng = np.random.default_rng(self._seeds[0])
+        self._reset_seeds()
+        self._returns[:] = self._lengths[:] = 0
+        return self.task.reset(self.task.everyone)
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observation, reward, terminated, truncated, self.terms = self.task.step(self._actions)
+        self._returns += reward
+        self._lengths += 1
+        ended = terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if (ids := ended.nonzero()[0]).size:
+            for i, last in zip(ids, observation[ids], strict=True):
+                infos[i] = {
+                    "terminal_observation": last,
+                    "TimeLimit.truncated": not terminated[i],
+                    "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i])},
+                }
+            self._returns[ids] = self._lengths[ids] = 0
+            observation[ids] = self.task.reset(ids)
+        return observation, reward.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        """A task holds nothing that needs closing."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        value = None if attr_name == "render_mode" else getattr(self.task, attr_name)
+        return [value for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._refuse_subset(indices)
+        setattr(self.task, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        self._refuse_subset(indices)
+        return [getattr(self.task, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _refuse_subset(self, indices: Sequence[int] | VecEnvIndices) -> None:
+        if len(set(self._get_indices(indices))) != self.num_envs:
+            raise ValueError("the envs share one task, so this applies to all of them or none")
