@@ -1,0 +1,75 @@
+"""Curriculum files: a list of phases, each of which states only what it changes."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from upright.errors import UprightError, suggest
+from upright.settings import Settings, locate, merge, read_toml
+
+BUILT_IN = Path(__file__).with_name("curricula")
+PHASE_LIMIT = 200
+EXTENDS_LIMIT = 10
+
+CurriculumType = TypeVar("CurriculumType", bound=Settings)
+
+
+class Phase(Settings):
+    """Training goes in rounds of `steps`, and the gate is tried after each.
+
+    A phase takes `rounds` of them, and up to `max_rounds` while the gate is not passed.
+    """
+
+    name: Annotated[str, Field(min_length=1, max_length=64, pattern=r"^\P{Cc}*$")]
+    steps: Annotated[int, Field(ge=1, le=10**10)]
+    rounds: Annotated[int, Field(ge=1, le=10_000)] = 1
+    max_rounds: Annotated[int, Field(ge=1, le=10_000)] = 6
+
+    @model_validator(mode="after")
+    def _refuse_cap_below_rounds(self) -> Self:
+        if self.max_rounds < self.rounds:
+            raise ValueError(f"max_rounds: {self.max_rounds} is fewer than rounds")
+        return self
+
+
+def read_curriculum(
+    schema: type[CurriculumType], name_or_file: str | Path, built_in: Path = BUILT_IN
+) -> CurriculumType:
+    """Validate a curriculum, with each phase inheriting the settings of the one before."""
+    path = locate(name_or_file, built_in, "curriculum")
+    tables = _read_extended(path, built_in, EXTENDS_LIMIT)
+    phases: list[dict[str, Any]] = []
+    for phase in tables["phases"]:
+        phases.append(merge(phases[-1] if phases else {}, phase))
+    return schema.parse(tables | {"phases": phases}, path)
+
+
+def _read_extended(path: Path, built_in: Path, depth: int) -> dict[str, Any]:
+    """A file's tables, laid over those of the curriculum that it `extends`.
+
+    A phase changes the parent's phase of the same name, or else is added at the end.
+    """
+    tables = read_toml(path)
+    own, parent = tables.pop("phases", []), tables.pop("extends", None)
+    if not isinstance(own, list) or not all(isinstance(phase, dict) for phase in own):
+        raise UprightError(f"{path}: phases: write each as a [[phases]] table")
+    if len(own) > PHASE_LIMIT:
+        raise UprightError(f"{path}: phases: more than the limit of {PHASE_LIMIT}")
+    names = [phase.get("name") for phase in own]
+    for number, name in enumerate(names, 1):
+        if not isinstance(name, str) or name in names[: number - 1]:
+            raise UprightError(f"{path}: phases[{number}].name: each phase needs its own name")
+    if parent is None:
+        return tables | {"phases": own}
+    if not depth:
+        raise UprightError(f"{path}: extends: a loop, or more than {EXTENDS_LIMIT} files deep")
+    known = [file.stem for file in built_in.glob("*.toml")]
+    source = str(parent) if str(parent).lower() in known else path.parent / str(parent)
+    if isinstance(source, Path) and not source.exists():
+        raise UprightError(f"{path}: extends: no file {source}; {suggest(str(parent), known)}")
+    base = _read_extended(locate(source, built_in, "curriculum"), built_in, depth - 1)
+    phases = {phase["name"]: phase for phase in base["phases"]}
+    for phase in own:
+        phases[phase["name"]] = merge(phases.get(phase["name"], {}), phase)
+    return merge(base, tables) | {"phases": list(phases.values())}

@@ -1,0 +1,111 @@
+"""SB3's PPO, with its two inner loops rewritten for small networks and large batches.
+
+The algorithm is unchanged, and a test holds its update to SB3's. What goes is the overhead:
+distribution objects, a critic pass every step, and Python loops over the envs.
+"""
+
+import math
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import explained_variance
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
+
+from upright.errors import UprightError
+from upright.training.actor_critic import AsymmetricPolicy
+
+LOG_ROOT_TAU = math.log(math.tau) / 2
+
+
+class BatchPPO(PPO):
+    """Rewards are scaled by (1 - gamma), which keeps values near the size of one step's reward."""
+
+    policy: AsymmetricPolicy
+
+    @torch.no_grad()
+    def collect_rollouts(
+        self,
+        env: VecEnv,
+        callback: BaseCallback,
+        rollout_buffer: RolloutBuffer,
+        n_rollout_steps: int,
+    ) -> bool:
+        assert isinstance(self._last_obs, np.ndarray) and self._last_episode_starts is not None
+        assert self.ep_info_buffer is not None
+        buffer, policy, actor = rollout_buffer, self.policy, self.policy.actor_network()
+        buffer.reset()
+        callback.on_rollout_start()
+        noise = torch.randn(buffer.actions.shape)
+        buffer.log_probs[:] = self._log_density(noise).numpy()
+        buffer.actions[:] = (noise * policy.log_std.exp()).numpy()
+        timeouts, last_seen = [], []
+        observations, ended = self._last_obs, self._last_episode_starts
+        for step in range(n_rollout_steps):
+            buffer.observations[step], buffer.episode_starts[step] = observations, ended
+            buffer.actions[step] += actor(observations[:, : actor.sizes[0]])
+            stepped, buffer.rewards[step], ended, infos = env.step(buffer.actions[step].clip(-1, 1))
+            assert isinstance(stepped, np.ndarray)
+            self._last_obs = observations = stepped
+            self._last_episode_starts = ended
+            self.num_timesteps += env.num_envs
+            for i in ended.nonzero()[0]:
+                self.ep_info_buffer.extend(filter(None, [infos[i].get("episode")]))
+                if infos[i].get("TimeLimit.truncated"):
+                    timeouts.append((step, i))
+                    last_seen.append(infos[i]["terminal_observation"])
+            if not callback.on_step():
+                return False
+
+        buffer.rewards *= 1 - self.gamma
+        for step, seen in enumerate(torch.from_numpy(buffer.observations)):
+            buffer.values[step] = policy.value(seen).numpy()
+        if timeouts:  # an episode that ran out of time would have gone on earning
+            future = policy.value(torch.from_numpy(np.array(last_seen))).numpy()
+            buffer.rewards[tuple(np.transpose(timeouts))] += self.gamma * future
+        buffer.compute_returns_and_advantage(policy.value(torch.from_numpy(observations)), ended)
+        buffer.pos, buffer.full = n_rollout_steps, True
+        callback.on_rollout_end()
+        return True
+
+    def train(self) -> None:
+        policy, buffer = self.policy, self.rollout_buffer
+        self._update_learning_rate(policy.optimizer)
+        clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
+        fields = (buffer.observations, buffer.actions, buffer.log_probs, buffer.advantages)
+        columns = [torch.from_numpy(field).flatten(0, 1) for field in (*fields, buffer.returns)]
+        for _ in range(self.n_epochs):
+            for batch in torch.randperm(len(columns[0])).split(self.batch_size):
+                seen, actions, old_log_density, advantages, returns = (
+                    column.index_select(0, batch) for column in columns
+                )
+                noise = (actions - policy.mean_action(seen)) * (-policy.log_std).exp()
+                ratio = (self._log_density(noise) - old_log_density).exp()
+                if len(batch) > 1:
+                    advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+                gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip))
+                value_loss = torch.nn.functional.mse_loss(policy.value(seen), returns)
+                entropy = policy.log_std.sum()  # up to a constant
+                loss = self.vf_coef * value_loss - gain.mean() - self.ent_coef * entropy
+                policy.optimizer.zero_grad()
+                loss.backward()  # type: ignore[no-untyped-call]
+                torch.nn.utils.clip_grad_norm_(
+                    policy.parameters(), self.max_grad_norm, foreach=True
+                )
+                policy.optimizer.step()
+        if not math.isfinite(loss.item()):
+            raise UprightError("training diverged: the loss is not finite; lower the learning rate")
+        self._n_updates += self.n_epochs
+        with torch.no_grad():
+            fit = explained_variance(buffer.values.flatten(), buffer.returns.flatten())
+            self.logger.record("train/explained_variance", fit)
+            self.logger.record("train/value_loss", value_loss.item())
+            self.logger.record("train/approx_kl", (ratio - 1 - ratio.log()).mean().item())
+            self.logger.record("train/std", policy.log_std.exp().mean().item())
+
+    def _log_density(self, noise: Tensor) -> Tensor:
+        """Of actions that lie `noise` deviations from the policy's mean."""
+        return -0.5 * noise.square().sum(-1) - (self.policy.log_std + LOG_ROOT_TAU).sum()

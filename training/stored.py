@@ -1,0 +1,28 @@
+"""A balance bot's controller as a run folder stores it: plain JSON, which needs no torch."""
+
+from pathlib import Path
+
+from upright.envs.bot.policy import Policy
+from upright.errors import UprightError
+from upright.training.run import Run
+
+BOT_KINDS = ("bot", "lqr")
+POLICY = "controller.json"  # written once every gate is passed
+LATEST_POLICY = "checkpoints/latest.json"  # as of the last phase passed
+BUNDLED = Path(__file__).with_name("pretrained") / "bala2.json"
+
+
+def load_policy(run: str | Path | None = None, *, unfinished: bool = False) -> Policy:
+    """A run's controller or, without a run, the bundled one for the BALA2.
+
+    With `unfinished`, a run that is still training gives the last phase's.
+    """
+    if run is None:
+        return Policy.load(BUNDLED)
+    opened = Run.open(run)
+    if opened.manifest.kind not in BOT_KINDS:
+        raise UprightError(f"{run}: a {opened.manifest.kind} run, not a balance bot's")
+    for name in (POLICY, LATEST_POLICY)[: 1 + unfinished]:
+        if opened.has(name):
+            return Policy.load(opened.path / name)
+    raise UprightError(f"{run}: training has not finished; continue it with upright train --resume")
