@@ -13,6 +13,7 @@ from upright.errors import UprightError, suggest
 # name: (module, summary)
 COMMANDS = {
     "train": ("train", "Train a balance bot and export its controller"),
+    "curriculum": ("curriculum", "Print a built-in curriculum, to copy and edit"),
     "lqr": ("lqr", "Design a classical controller for a balance bot"),
     "eval": ("evaluate", "Score controllers and write a report"),
     "watch": ("watch", "See a run in a viewer, or film it"),
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help"):
         print("usage: upright COMMAND [--help] ...\n")
-        print(*(f"  {name:10}{summary}" for name, (_, summary) in COMMANDS.items()), sep="\n")
+        print(*(f"  {name:12}{summary}" for name, (_, summary) in COMMANDS.items()), sep="\n")
         return 0
     if name == "--version":
         from importlib.metadata import version

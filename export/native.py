@@ -1,0 +1,93 @@
+"""Exported headers, compiled for this machine and called from Python."""
+
+import ctypes
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from upright.envs.bot.controller import Readings
+from upright.errors import UprightError
+from upright.network import Floats
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def find_compiler() -> list[str] | None:
+    """The command in `CC`, or else the first of the usual C compilers; None if there is none."""
+    named = shlex.split(os.environ.get("CC", ""))
+    candidates = [named] if named else [["cc"], ["gcc"], ["clang"]]
+    return next((command for command in candidates if shutil.which(command[0])), None)
+
+
+def compile_library(
+    sources: Iterable[Path], headers: Mapping[str, str], flags: Iterable[str] = ()
+) -> ctypes.CDLL:
+    """Compile and load C files, which can include `headers`: file names and their text."""
+    compiler = find_compiler()
+    if compiler is None:
+        raise UprightError("this needs a C compiler: install gcc or clang, or name one in CC")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for name, text in headers.items():
+            Path(folder, name).write_text(text, "utf-8")
+        library = str(Path(folder, "library.so"))
+        options = ["-std=c99", "-O2", "-shared", "-fPIC", "-I", folder, *flags, "-o", library]
+        result = subprocess.run(
+            [*compiler, *options, *map(str, sources)],
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if result.returncode:
+            raise UprightError(f"the C compiler failed:\n{result.stderr[:2000]}")
+        try:
+            return ctypes.CDLL(library)
+        except OSError as error:
+            raise UprightError(f"the compiled C does not load: {error}") from None
+
+
+class CompiledController:
+    """The text of a `policy.h`, as a `Controller`."""
+
+    def __init__(self, header: str) -> None:
+        self._library = compile_library([TEMPLATES / "batch_policy.c"], {"policy.h": header})
+        self.reset(1)
+
+    def reset(self, count: int) -> None:
+        self._states = ctypes.create_string_buffer(count * self._library.state_size())
+        self._library.reset_batch(self._states, count)
+        self._signals, self._ticks = (
+            np.zeros((count, 8), np.float32),
+            np.zeros((count, 2), np.int32),
+        )
+        self._duty = np.zeros((count, 2), np.float32)
+        self._buffers = [array.ctypes for array in (self._signals, self._ticks, self._duty)]
+
+    def step(self, readings: Readings, command: Floats) -> Floats:
+        np.concatenate([readings.accel, readings.gyro, command], axis=1, out=self._signals)
+        self._ticks[:] = readings.ticks.astype(np.int64)  # wraps as a real counter does
+        self._library.step_batch(self._states, len(self._duty), *self._buffers)
+        return self._duty.astype(float)
+
+    def passes_self_test(self) -> bool:
+        return bool(self._library.self_test())
+
+
+class CompiledNetwork:
+    """The `PREFIX_forward` function of a header, for a batch of inputs."""
+
+    def __init__(self, header: str, prefix: str, outputs: int) -> None:
+        source, flags = TEMPLATES / "batch_network.c", [f"-DFORWARD={prefix}_forward"]
+        self._library = compile_library([source], {"network.h": header}, flags)
+        self._outputs = outputs
+
+    def __call__(self, inputs: Floats) -> Floats:
+        rows = np.ascontiguousarray(inputs, np.float32)
+        results = np.zeros((len(rows), self._outputs), np.float32)
+        self._library.forward_batch(*rows.shape, rows.ctypes, self._outputs, results.ctypes)
+        return results
