@@ -1,4 +1,4 @@
-/* What the firmware knows of its robot. Upright writes robot.c from the robot file. */
+/* What the firmware knows of its robot. Upright writes robot_values.h from the robot file. */
 #pragma once
 
 #include <stdbool.h>

@@ -3,7 +3,7 @@
 
 #include "serial.h"
 
-/* In the order of `Port` in host.py. */
+/* In the order of `Port` in hosted.py. */
 typedef struct {
   uint32_t (*micros)(void);
   uint32_t (*random)(void);

@@ -1,0 +1,70 @@
+"""Copies of an ESP32's whole flash, made and put back with esptool."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from upright.errors import UprightError
+from upright.files import MEGABYTE, read_bytes, write
+
+BAUD = 460800
+FLASH_LIMIT = 16 * MEGABYTE
+
+
+def back_up(port: str) -> tuple[Path, bool]:
+    """Save the flash, unless this chip's is saved already. Returns the file, and whether it is new."""
+    with _bootloader(port) as (esptool, chip, size):
+        path = _file_for(chip)
+        if path.is_file() and path.stat().st_size == size:
+            return path, False
+        print(f"Backing up {size // MEGABYTE} MB of flash, which is done once for each robot.")
+        write(path, esptool.read_flash(chip, 0, size))  # esptool checks its MD5
+        return path, True
+
+
+def restore(port: str) -> Path:
+    """Put back what this chip held before Upright first flashed it."""
+    with _bootloader(port) as (esptool, chip, size):
+        path = _file_for(chip)
+        if not path.exists():
+            raise UprightError(f"this robot has no backup here; it would be {path}")
+        image = read_bytes(path, FLASH_LIMIT)
+        if len(image) != size:
+            raise UprightError(f"{path}: {len(image)} bytes, but the flash holds {size}")
+        esptool.write_flash(chip, [(0, image)])
+        return path
+
+
+def _file_for(chip: Any) -> Path:
+    return (
+        user_data_path("upright", appauthor=False)
+        / "backups"
+        / f"{bytes(chip.read_mac()).hex()}.bin"
+    )
+
+
+@contextmanager
+def _bootloader(port: str) -> Iterator[tuple[Any, Any, int]]:
+    """esptool's commands, the connected chip, and its flash's size. The chip is reset afterwards."""
+    from esptool import FatalError, cmds
+    from esptool.util import flash_size_bytes
+
+    try:
+        with cmds.detect_chip(port) as chip:
+            if chip.CHIP_NAME != "ESP32":
+                raise UprightError(f"{port} is an {chip.CHIP_NAME}; Upright needs a classic ESP32")
+            chip = cmds.run_stub(chip)
+            chip.change_baud(BAUD)
+            cmds.attach_flash(chip)
+            size = flash_size_bytes(cmds.detect_flash_size(chip))
+            if size is None:
+                raise UprightError(f"{port}: cannot tell the size of its flash")
+            try:
+                yield cmds, chip, size
+            finally:
+                cmds.reset_chip(chip)
+    except (FatalError, OSError, StopIteration) as error:
+        raise UprightError(f"{port}: {error or 'the chip stopped answering'}") from None
