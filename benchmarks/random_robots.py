@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from upright.models.dynamics import GRAVITY, RPM, Dynamics
-from upright.models.editing import rounded, write_robot_file
+from upright.models.editing import rounded, rounded_tables, write_robot_file
 from upright.models.robot import Robot
 
 
@@ -64,12 +64,7 @@ def random_robot(seed: int) -> Robot:
         "encoder": {"ticks_per_turn": gear_ratio * rng.choice([12, 28, 44, 48, 64])},
         "imu": {"position": (depth * share(-0.3, 0.3), 0, height * share(0, 0.7))},
     }
-    to_four_digits = np.vectorize(rounded)
-    plain = {
-        name: {key: to_four_digits(value).tolist() for key, value in table.items()}
-        for name, table in tables.items()
-    }
-    return Robot.parse({"name": f"random-{seed}", **plain}, f"seed {seed}")
+    return Robot.parse({"name": f"random-{seed}", **rounded_tables(tables)}, f"seed {seed}")
 
 
 def main(count: str = "20", folder: str | None = None) -> None:

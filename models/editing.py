@@ -1,7 +1,8 @@
 """Writing a robot file for people to read, and changing one without losing what they wrote."""
 
+import itertools
 import textwrap
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ COMMENTS = {
     "motor.mismatch": "(left - right) / their mean speed",
     "encoder.ticks_per_turn": "of the wheel, counting every edge of both channels",
     "imu.gyro_bias": "rad/s left over after the calibration at boot",
+    "board.kind": "bala2, tb6612, l298n or drv8833",
+    "board.pins.sda": "GPIO numbers",
     "limits.speed": "m/s at full stick",
     "limits.yaw_rate": "rad/s at full stick",
 }
@@ -58,7 +61,7 @@ def write_robot_file(path: Path, robot: Robot, heading: str = "") -> None:
                 if key in given.get(name, ()) or f"{name}.{key}" in robot.guesses or key == "kind"
             }
             if shown:
-                _assign(document, {name: shown})
+                _assign(document, {name: _whole(shown)})
     files.write(path, tomlkit.dumps(document))
 
 
@@ -87,6 +90,32 @@ def update_robot_file(path: Path, changes: Mapping[str, Any], out: Path | None =
 def rounded(value: float, digits: int = 4) -> float:
     """`value` to so many significant digits, since a file should not claim more."""
     return float(f"{value:.{digits}g}") + 0.0
+
+
+def rounded_tables(value: Any, digits: int = 4) -> Any:
+    """Nested tables with every number `rounded`, and arrays as lists."""
+    if isinstance(value, Mapping):
+        return {key: rounded_tables(item, digits) for key, item in value.items()}
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Iterable):
+        return [rounded_tables(item, digits) for item in value]
+    return rounded(value, digits)
+
+
+def keep_a_copy(path: Path) -> Path | None:
+    """Copy a file that is about to be replaced to the first free `NAME.1`, `NAME.2`, ..."""
+    if not path.exists() or not (content := files.read_bytes(path, SIZE_LIMIT)):
+        return None
+    copies = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
+    copy = next(copy for copy in copies if not copy.exists())
+    files.write(copy, content)
+    return copy
+
+
+def _whole(table: Mapping[str, Any]) -> dict[str, Any]:
+    """420 counts read better than 420.0."""
+    return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in table.items()}
 
 
 def _assign(table: MutableMapping[str, Any], changes: Mapping[str, Any], prefix: str = "") -> None:

@@ -1,0 +1,158 @@
+"""Expanding xacro without ROS, and without running the model's Python.
+
+The xacro library does the expansion. A private copy of it gets our interpreter in place of `eval`,
+and our own ways to find files; it never sees the environment's variables.
+"""
+
+import importlib.util
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from xml.dom import expatbuilder
+from xml.dom.minidom import Document
+
+import yaml
+
+from upright.errors import UprightError
+from upright.files import MEGABYTE, read_text
+from upright.models.importing.expressions import MATH, PYTHON, bounded, evaluate
+from upright.models.importing.source import Source, find_file, listed, parse_xml, read_xml
+
+STEP_LIMIT = 200_000  # elements and values expanded; a humanoid takes a tenth of that
+# Only simulators read these, and they often use arguments that a launch file would supply.
+_IRRELEVANT = ("gazebo", "ros2_control", "transmission")
+# Before ROS Noetic, these and macro calls could be written without "xacro:".
+_KEYWORDS = ("arg", "if", "include", "insert_block", "macro", "property", "unless")
+_URDF = {"link", "joint", "inertial", "inertia", "mass", "origin", "visual", "collision"}
+_URDF |= {"geometry", "box", "cylinder", "sphere", "mesh", "material", "color", *_IRRELEVANT}
+_UNITS = {"radians": 1, "degrees": math.pi / 180, "meters": 1, "millimeters": 1e-3}
+
+
+def expand(source: Source, arguments: Mapping[str, str]) -> str:
+    """The plain XML that the xacro file stands for."""
+    expander = _Expander(source)
+    xacro = expander.xacro
+    try:
+        document = xacro.process_file(str(source.path.resolve()), mappings=dict(arguments))
+    except Exception as error:  # the library passes on whatever a bad model makes it raise
+        cause = " ".join(str(error).split())[:400]
+        lacking = f" (not found: {listed(expander.missing)})" if expander.missing else ""
+        raise UprightError(f"cannot expand its xacro: {cause}{lacking}") from None
+    if expander.missing:
+        source.notes.append(
+            f"Included files were not found, so any parts in them are left out: "
+            f"{listed(expander.missing)}."
+        )
+    return str(document.toxml())
+
+
+class _Expander:
+    def __init__(self, source: Source) -> None:
+        self.source, self.steps = source, 0
+        self.missing: list[str] = []
+        spec = importlib.util.find_spec("xacro")
+        assert spec is not None and spec.loader is not None
+        self.xacro: Any = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self.xacro)
+        self._eval_text, self._call_macro = self.xacro.eval_text, self.xacro.handle_macro_call
+        helpers = {"load_yaml": self.load_yaml, "dotify": dict, "arg": self.argument}
+        helpers |= dict.fromkeys(("message", "warning", "error"), _say_nothing)
+        namespaces = {"math": MATH, "python": PYTHON, "xacro": helpers}
+        self.symbols = {**MATH, **PYTHON, **helpers, **namespaces}
+        vars(self.xacro).update(
+            eval=None,  # should another version call it from elsewhere, that fails
+            safe_eval=evaluate,
+            _global_symbols=self.symbols,
+            eval_text=self.eval_text,
+            eval_extension=self.substitute,
+            get_include_files=self.includes,
+            handle_macro_call=self.call_macro,
+            parse=self.parse,
+            warning=_say_nothing,
+            print_location=_say_nothing,
+        )
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > STEP_LIMIT:
+            raise ValueError(f"it takes more than the limit of {STEP_LIMIT:,} steps")
+
+    def eval_text(self, text: str, symbols: Mapping[str, Any]) -> Any:
+        self.spend(1 + text.count("$") + len(text) // 100)
+        return bounded(self._eval_text(text, symbols))
+
+    def parse(self, _: None, filename: str) -> Document:
+        xml = read_xml(Path(filename))
+        self.spend(sum(1 for _ in parse_xml(xml, Path(filename)).iter()))
+        document: Document = expatbuilder.parseString(xml, namespaces=False)
+        for element in document.getElementsByTagName("*"):
+            if element.tagName in _IRRELEVANT:
+                element.childNodes[:] = []
+            elif element.tagName in _KEYWORDS:
+                element.tagName = f"xacro:{element.tagName}"
+        return document
+
+    def call_macro(self, node: Any, macros: Mapping[str, Any], symbols: Mapping[str, Any]) -> bool:
+        self.spend(1)
+        if node.tagName in macros and node.tagName not in _URDF:
+            node.tagName = f"xacro:{node.tagName}"
+        prefix, _, name = node.tagName.partition(":")
+        if self.missing and prefix == "xacro" and name.split(".")[0] not in (*macros, "call"):
+            try:
+                self.xacro.resolve_macro(name, macros, symbols)
+            except KeyError:  # it was in a missing file, such as a camera's package
+                node.parentNode.removeChild(node)
+                return True
+        return bool(self._call_macro(node, macros, symbols))
+
+    def find(self, reference: str) -> Path | None:
+        return find_file(reference, Path(self.xacro.filestack[-1]))
+
+    def includes(self, written: str, symbols: Mapping[str, Any]) -> Iterator[str]:
+        reference = str(self.eval_text(written, symbols))
+        if path := self.find(reference):
+            yield str(path)
+        else:
+            self.missing.append(reference)
+
+    def argument(self, name: str) -> str:
+        arguments: dict[str, str] = self.xacro.substitution_args_context["arg"]
+        if name not in arguments:
+            raise ValueError(f"the argument {name} has no default; give it as --args {name}=VALUE")
+        return arguments[name]
+
+    def substitute(self, text: str) -> str:
+        """The value of a `$(...)`."""
+        match text[2:-1].split():
+            case ["arg", name]:
+                return self.argument(name)
+            case ["find" | "find-pkg-share", package]:
+                return f"package://{package}"
+            case ["optenv", _, *default]:
+                return " ".join(default)
+            case ["dirname" | "cwd"]:
+                return str(Path(self.xacro.filestack[-1]).parent)
+            case ["eval", *words]:
+                arguments = self.xacro.substitution_args_context["arg"]
+                typed = {key: self.xacro.Table._eval_literal(v) for key, v in arguments.items()}
+                return str(evaluate(" ".join(words), self.symbols | typed))
+        raise ValueError(f"{text} is not supported; write its value into the file")
+
+    def load_yaml(self, reference: str) -> Any:
+        class Loader(yaml.SafeLoader):
+            pass
+
+        def with_unit(_: Loader, unit: str, node: yaml.Node) -> float:
+            return float(evaluate(node.value, MATH)) * _UNITS[unit]
+
+        Loader.add_multi_constructor("!", with_unit)
+        if not (path := self.find(reference)):
+            raise ValueError(f"{reference} was not found")
+        text = read_text(path, MEGABYTE)
+        self.spend(len(text) // 10)
+        return yaml.load(text, Loader)
+
+
+def _say_nothing(*_: object, **__: object) -> str:
+    return ""
