@@ -25,30 +25,37 @@ def find_compiler() -> list[str] | None:
     return next((command for command in candidates if shutil.which(command[0])), None)
 
 
-def compile_library(
-    sources: Iterable[Path], headers: Mapping[str, str], flags: Iterable[str] = ()
-) -> ctypes.CDLL:
-    """Compile and load C files, which can include `headers`: file names and their text."""
+def compile_c(sources: Iterable[Path], headers: Mapping[str, str], flags: Iterable[str]) -> bytes:
+    """Compile and link C files, which can include `headers`: file names and their text."""
     compiler = find_compiler()
     if compiler is None:
         raise UprightError("this needs a C compiler: install gcc or clang, or name one in CC")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory() as folder:
         for name, text in headers.items():
             Path(folder, name).write_text(text, "utf-8")
-        library = str(Path(folder, "library.so"))
-        options = ["-std=c99", "-O2", "-shared", "-fPIC", "-I", folder, *flags, "-o", library]
-        result = subprocess.run(
-            [*compiler, *options, *map(str, sources)],
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        output = Path(folder, "output.bin")
+        command = [*compiler, "-I", folder, *flags, "-o", str(output), *map(str, sources)]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode:
             raise UprightError(f"the C compiler failed:\n{result.stderr[:2000]}")
+        return output.read_bytes()
+
+
+def load_library(binary: bytes) -> ctypes.CDLL:
+    """Load a copy of a shared library, with globals of its own."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        Path(folder, "library.so").write_bytes(binary)
         try:
-            return ctypes.CDLL(library)
+            return ctypes.CDLL(str(Path(folder, "library.so")))
         except OSError as error:
             raise UprightError(f"the compiled C does not load: {error}") from None
+
+
+def compile_library(
+    sources: Iterable[Path], headers: Mapping[str, str], flags: Iterable[str] = ()
+) -> ctypes.CDLL:
+    options = ["-std=c99", "-O2", "-shared", "-fPIC", *flags]
+    return load_library(compile_c(sources, headers, options))
 
 
 class CompiledController:
