@@ -1,6 +1,7 @@
 """A batch of imperfect robots in MuJoCo: duties in, sensor readings out."""
 
 import math
+from collections.abc import Mapping
 
 import mujoco
 import numpy as np
@@ -79,10 +80,15 @@ class Plant:
         self._rest_speed = AT_REST * robot.motor.free_speed * RPM
         self.reset(np.arange(count))
 
-    def reset(self, ids: Ids) -> None:
-        """Draw new robots, and hold each still near its balance point with any heading."""
+    def reset(self, ids: Ids, fixed: Mapping[str, Floats] | None = None) -> None:
+        """Draw new robots, and hold each still near its balance point with any heading.
+
+        `fixed` replaces the draws of the ranges that it names, with one value for each robot.
+        """
         low, high = self._bounds
         self._drawn[:, ids] = low + (high - low) * self.rng.random((len(low), len(ids)))
+        for name, values in (fixed or {}).items():
+            self.drawn[name][ids] = values
         drawn = dict(zip(self.drawn, self._drawn[:, ids], strict=True))
         self._draw_body(ids, drawn)
         self._draw_motors(ids, drawn)
