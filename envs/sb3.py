@@ -1,6 +1,5 @@
 """The Stable-Baselines3 face of a batched task."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from upright.envs.task import Task
+from upright.envs.task import Flags, Outcome, Task
 from upright.network import Floats
 
 
@@ -23,6 +22,8 @@ class TaskVecEnv(VecEnv):
         self.task = task
         self.terms: dict[str, Floats] = {}
         self._returns, self._lengths = np.zeros(task.count), np.zeros(task.count, int)
+        # Reused, since a thousand new dictionaries a step keep the garbage collector busy.
+        self._blank_infos: list[dict[str, Any]] = [{} for _ in range(task.count)]
         super().__init__(task.count, task.observation_space, task.action_space)
 
     def reset(self) -> NDArray[Any]:
@@ -36,11 +37,17 @@ class TaskVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observation, reward, terminated, truncated, self.terms = self.task.step(self._actions)
+        return self.settle(self.task.step(self._actions))
+
+    def settle(
+        self, outcome: Outcome
+    ) -> tuple[Floats, Floats, Flags, list[dict[str, Any]]]:
+        """Account for a step of the task, and restart the episodes that it ended."""
+        observation, reward, terminated, truncated, self.terms = outcome
         self._returns += reward
         self._lengths += 1
         ended = terminated | truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = self._blank_infos.copy()
         if (ids := ended.nonzero()[0]).size:
             for i, last in zip(ids, observation[ids], strict=True):
                 infos[i] = {
@@ -76,6 +83,6 @@ class TaskVecEnv(VecEnv):
     ) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def _refuse_subset(self, indices: Sequence[int] | VecEnvIndices) -> None:
+    def _refuse_subset(self, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise ValueError("the envs share one task, so this applies to all of them or none")
