@@ -5,6 +5,8 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
+from upright.errors import UprightError
+
 
 def main(
     model: Positional[Path],
@@ -31,11 +33,18 @@ def main(
     from upright.models.importing import import_model
     from upright.models.summary import summarise
 
-    arguments = dict(pair.replace(":=", "=", 1).partition("=")[::2] for pair in args)
-    imported = import_model(model, flip=flip, scale=scale, mass=mass, arguments=arguments)
+    imported = import_model(model, flip=flip, scale=scale, mass=mass, arguments=pairs(args))
     copy = imported.save(out)
     if json:
         print(dumps({**imported.summary(), "file": str(out), "previous": copy and str(copy)}))
         return
     print(summarise(imported.robot), "", *(f"- {note}" for note in imported.notes), sep="\n")
     print(f"\nWrote {out}." + (f" The file that was there is now {copy}." if copy else ""))
+
+
+def pairs(words: tuple[str, ...]) -> dict[str, str]:
+    """Each NAME=VALUE, or NAME:=VALUE as ROS writes it."""
+    for word in words:
+        if "=" not in word:
+            raise UprightError(f"expected NAME=VALUE, not {word}")
+    return dict(word.replace(":=", "=", 1).split("=", 1) for word in words)

@@ -16,7 +16,7 @@ PYTHON = {
     "round": lambda value, digits=None: round(float(value), digits),
     "sum": math.fsum,
 }
-_METHODS = {
+_METHODS: dict[type, set[str]] = {
     str: {"endswith", "lower", "split", "startswith", "strip", "upper"},
     dict: {"get", "keys"},
     list: {"index", "pop"},
@@ -42,7 +42,7 @@ def evaluate(expression: str, symbols: Mapping[str, Any]) -> Any:
 
     def call(node: ast.Call) -> Any:
         function, *arguments = (interpreter.eval(expression, n) for n in (node.func, *node.args))
-        keywords = {k.arg: interpreter.eval(expression, k.value) for k in node.keywords}
+        keywords = {str(k.arg): interpreter.eval(expression, k.value) for k in node.keywords}
         return bounded(function(*arguments, **keywords))
 
     interpreter = simpleeval.EvalWithCompoundTypes(_OPERATORS, names=symbols)

@@ -140,7 +140,7 @@ class _Expander:
         raise ValueError(f"{text} is not supported; write its value into the file")
 
     def load_yaml(self, reference: str) -> Any:
-        class Loader(yaml.SafeLoader):
+        class Loader(yaml.SafeLoader):  # type: ignore[misc]
             pass
 
         def with_unit(_: Loader, unit: str, node: yaml.Node) -> float:

@@ -71,7 +71,7 @@ def _include(
 ) -> None:
     """Replace each `<include>` with its content, and remember which file each element is from."""
     for parent in root.findall(".//include/.."):
-        children = []
+        children: list[Element] = []
         for child in parent:
             if child.tag == "include":
                 file, tree = _open(child.get("file", ""), (main, path), budget)

@@ -1,0 +1,153 @@
+"""A delimited text file as columns with roles, whatever surrounds or separates them."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upright.errors import UprightError
+from upright.files import MEGABYTE, read_text
+from upright.robot.identify.columns import TEXT, Hints, assign, claims
+from upright.robot.identify.numbers import decimal_mark, to_numbers
+
+SIZE_LIMIT = 500 * MEGABYTE  # about five hours of `upright record`
+LINE_LIMIT = 10_000  # characters
+HEAD = 100  # lines in which the header is sought
+CHUNK = 10_000  # rows held as text at a time
+DELIMITERS = ";\t,| "
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    names: dict[str, str]  # of the column that has each role
+    columns: dict[str, NDArray[Any]]  # by role; NaN where a cell holds no number
+    clock_time: bool  # whether the time is written as a time of day
+
+
+def read_table(path: Path, hints: Hints) -> Table:
+    """The columns that have a role. Rows may stand for columns, as in a hand-made table."""
+    text = read_text(path, SIZE_LIMIT)
+    head = list(itertools.islice(_lines(text), HEAD))
+    if not head:
+        raise UprightError("it is empty")
+    delimiter, start, wide = _layout(head, hints)
+    rows = _split(_lines(text), delimiter)
+    if not text.endswith(("\n", "\r")):
+        rows = _without_cut_cell(rows)
+    rows = (
+        _turned(itertools.islice(rows, HEAD), hints)
+        if wide
+        else itertools.islice(rows, start, None)
+    )
+    names, rows = _header(rows)
+    roles = assign(names, hints)
+    mark, clock_time = "", False
+    parts: dict[str, list[NDArray[Any]]] = {role: [] for role in roles}
+    while chunk := list(itertools.islice(rows, CHUNK)):
+        # A row of another width is a message, a total or two lines run together.
+        chunk = [row for row in chunk if not any(row[len(names) :])]
+        cells = {role: [r[i] if i < len(r) else "" for r in chunk] for role, i in roles.items()}
+        if not mark:
+            sample = [c for role in roles if role not in TEXT for c in cells[role][:2000]]
+            mark = decimal_mark(sample, delimiter)
+            clock_time = sum(":" in cell for cell in cells.get("time", ())) > len(chunk) / 2
+        for role, column in cells.items():
+            parts[role].append(_words(column) if role in TEXT else to_numbers(column, mark))
+    if not any(len(part) for part in next(iter(parts.values()))):
+        raise UprightError(
+            f"no row fits its header of {len(names)} columns"
+            + ("; are there decimal commas between commas?" if mark and delimiter == "," else "")
+        )
+    columns = {role: np.concatenate(part) for role, part in parts.items()}
+    return Table({role: names[i] for role, i in roles.items()}, columns, clock_time)
+
+
+def _lines(text: str) -> Iterator[str]:
+    for line in re.finditer(r"[^\r\n]+", text):
+        if line.end() - line.start() > LINE_LIMIT:
+            raise UprightError(f"a line is longer than the limit of {LINE_LIMIT:,} characters")
+        yield line[0]
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    for line in lines:  # one at a time, so that a stray quote cannot swallow the rest
+        if '"' in line:
+            row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        else:
+            row = line.split(None if delimiter == " " else delimiter)
+        if line.strip(DELIMITERS + '-:="'):  # neither an empty row nor a rule
+            yield row
+
+
+def _has_number(row: Row) -> bool:
+    return any(re.fullmatch(r"\W*\d[\d\W]*([eE]\W?\d+)?", cell) for cell in row)
+
+
+def _layout(head: list[str], hints: Hints) -> tuple[str, int, bool]:
+    """The delimiter, the header's row, and whether the names run down the first column instead."""
+    options = []
+    for delimiter in DELIMITERS:
+        rows = list(_split(head, delimiter))
+        widths = [len(row) for row in rows if _has_number(row)]
+        usual = max(widths, key=widths.count, default=0)
+        for index, row in enumerate(rows):
+            roles = len(claims(row, hints))
+            # A title can name roles too, but it is not as wide as the data.
+            as_wide = usual > 1 and abs(len(row) - usual) <= 1 and sum(map(bool, row)) > 1
+            merit = as_wide and not _has_number(row), roles, as_wide
+            options.append((merit, delimiter, index, False))
+        labels = next(_turned(rows, hints), [])
+        if 1 < len(labels) == len(claims(labels, hints)) and usual > 3:
+            options.append(((True, len(labels), True), delimiter, 0, True))
+    best = max(options, key=lambda option: option[0], default=(None, ",", 0, False))
+    return best[1:]
+
+
+def _turned(rows: Iterable[Row], hints: Hints) -> Iterator[Row]:
+    """The rows that start with a role's name and go on with numbers, as columns."""
+    trimmed = (list(itertools.dropwhile(lambda cell: not cell.strip(), row)) for row in rows)
+    named = Hints({role: name for role, name in hints.columns.items() if not name.isdecimal()})
+    labelled = [
+        row for row in trimmed if len(row) > 3 and _has_number(row[1:]) and claims(row[:1], named)
+    ]
+    columns = itertools.zip_longest(*labelled, fillvalue="")
+    return (list(column) for column in columns if any(column))
+
+
+def _header(rows: Iterator[Row]) -> tuple[Row, Iterator[Row]]:
+    """The columns' names, with their units if those have a row of their own, and the other rows."""
+    first, second = next(rows, []), next(rows, [])
+    if _has_number(first):  # no header at all
+        return [str(n + 1) for n in range(len(first))], itertools.chain([first, second], rows)
+    if _has_number(second) or len(second) != len(first):
+        second, rows = [], itertools.chain([second] if second else [], rows)
+    pairs = itertools.zip_longest(first, second, fillvalue="")
+    return [" ".join(pair).strip("# \t\xa0") for pair in pairs], rows
+
+
+def _without_cut_cell(rows: Iterator[Row]) -> Iterator[Row]:
+    """A last line that was cut off ends early, or in fewer digits than the line above it."""
+    above, last = [], next(rows, [])
+    for row in rows:
+        yield last
+        above, last = last, row
+    if len(last) < len(above) or (above and _digits(last[-1]) < _digits(above[-1])):
+        last = last[:-1]
+    yield last
+
+
+def _digits(cell: str) -> int:
+    """Before the decimal mark: losing those after it does no harm."""
+    return len(re.sub(r"[.,].*|\D", "", cell))
+
+
+def _words(cells: list[str]) -> NDArray[np.str_]:
+    return np.strings.lower(np.strings.strip(np.array(cells, dtype="U12")))
