@@ -15,7 +15,7 @@ from upright.settings import NonNegative, Positive, Settings, Share
 from upright.training.curriculum import Phase, read_curriculum
 
 Widths = Annotated[
-    tuple[Annotated[int, Field(ge=2, le=1024)], ...], Field(min_length=1, max_length=8)
+    tuple[Annotated[int, Field(ge=4, le=1024)], ...], Field(min_length=1, max_length=8)
 ]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
@@ -24,8 +24,7 @@ class PolicyConfig(Settings):
     estimator: EstimatorName = "fusion"
     actor: Widths = (32, 32)
     activation: Literal["hardtanh", "tanh", "relu"] = "hardtanh"
-    # No biases: with an odd activation, forwards and backwards are then exact mirror images.
-    symmetric: bool = False
+    symmetric: bool = False  # exactly, left and right, and forwards and backwards
     start_from_lqr: bool = False
     critic: Widths = (64, 64)
     critic_activation: Literal["tanh", "relu"] = "relu"
@@ -38,8 +37,8 @@ class PolicyConfig(Settings):
             raise ValueError(
                 "start_from_lqr needs the fusion estimator and the hardtanh activation"
             )
-        if self.symmetric and self.activation == "relu":
-            raise ValueError("symmetric needs an odd activation: tanh or hardtanh")
+        if self.symmetric and (self.estimator != "fusion" or self.activation == "relu"):
+            raise ValueError("symmetric needs the fusion estimator, and tanh or hardtanh")
         return self
 
 
@@ -53,8 +52,9 @@ class PpoConfig(Settings):
     gamma: Annotated[float, Field(gt=0, lt=1)] = 0.99
     gae_lambda: Share = 0.95
     clip_range: Positive = 0.2
-    vf_coef: Positive = 0.5
     max_grad_norm: Positive = 1
+    # Ours: the share of TD errors, the largest, that the actor takes as luck and clips.
+    surprise_share: Annotated[float, Field(ge=0, le=0.5)] = 0
 
     @model_validator(mode="after")
     def _refuse_huge_rollouts(self) -> Self:

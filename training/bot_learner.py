@@ -7,7 +7,8 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import ConstantSchedule
 
-from upright.envs.bot.policy import Policy
+from upright.envs.bot.fusion import TURNING
+from upright.envs.bot.policy import ESTIMATORS, Policy
 from upright.envs.bot.rewards import Term
 from upright.envs.bot.task import BalanceTask
 from upright.envs.sb3 import TaskVecEnv
@@ -19,6 +20,8 @@ from upright.training.bot_lqr import design_lqr
 from upright.training.ppo import BatchPPO
 from upright.training.run import Run
 from upright.training.stored import LATEST_POLICY
+
+RESTART_EVERY = 32  # steps
 
 
 class BotLearner:
@@ -32,15 +35,15 @@ class BotLearner:
         self.run, self.robot, self.extra_terms = run, robot, extra_terms
         self.config, self.ppo = curriculum.policy, curriculum.ppo
         self.env = self._make_env(curriculum.phases[0], run.manifest.seed)
-        config, inputs = self.config, len(self.env.task.estimator.INPUTS)
+        config, inputs = self.config, ESTIMATORS[self.config.estimator].INPUTS
         self.model = BatchPPO(
             AsymmetricPolicy,
             self.env,
             policy_kwargs={
-                "actor": [inputs, *config.actor],
+                "actor": [len(inputs), *config.actor],
                 "critic": config.critic,
                 "activations": (config.activation, config.critic_activation),
-                "symmetric": config.symmetric,
+                "turning": [name in TURNING for name in inputs] if config.symmetric else None,
                 "log_std_init": math.log(config.exploration),
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
@@ -49,7 +52,7 @@ class BotLearner:
             **self.ppo.model_dump(exclude={"n_envs"}),
         )
         if config.start_from_lqr:
-            self.model.policy.start_as(design_lqr(robot).network.layers[0].weight)
+            self.model.policy.start_as(design_lqr(robot).network)
 
     def begin(self, phase: BotPhase, seed: int) -> None:
         self.env = self._make_env(phase, seed)
@@ -100,9 +103,11 @@ class _Watcher(BaseCallback):
         self.env, self.phase, self.number, self.advance = env, phase, number, advance
 
     def _on_training_start(self) -> None:
-        if self.number == 0:  # so that the robots do not all run out of time together
+        if self.number == 0:
+            # Robots run out of time in turns: not all at once, nor one at a time, which is slow.
             task = self.env.task
-            task.age[:] = task.rng.integers(self.phase.episode.steps, size=task.count)
+            ages = task.rng.integers(self.phase.episode.steps, size=task.count)
+            task.age[:] = ages - ages % RESTART_EVERY
         self._first = self._reported = self.model.num_timesteps
 
     def _on_step(self) -> bool:

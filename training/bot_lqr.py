@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from upright.envs.bot.estimator import Constants
 from upright.envs.bot.fusion import FusionEstimator
 from upright.envs.bot.policy import Policy
 from upright.models.dynamics import Dynamics
@@ -9,33 +10,53 @@ from upright.models.robot import PERIOD, Robot
 from upright.network import Floats, Layer, Network
 from upright.training.riccati import discrete_gain, discretise
 
+Gains = dict[str, float]  # duty per SI unit of each of the estimator's inputs
+X = {}
+
 
 def design_lqr(robot: Robot) -> Policy:
-    """Two regulators behind the fusion estimator: one to balance and drive, one to turn."""
+    """Two regulators behind the fusion estimator: one to balance and drive, one to turn.
+
+    The lean that tracking errors ask for is limited. Otherwise a hard shove would be answered by
+    leaning back until the robot fell. That limit makes it a network of three hardtanh units.
+    """
     dynamics = Dynamics(robot)
     constants = FusionEstimator.tune(dynamics)
     drive, turn = _drive_gains(dynamics, constants), _turn_gains(dynamics, constants)
+    # The duty that merely keeps up a speed asks for no lean, so it stays outside the limit.
+    lean = {
+        "speed_error": drive["speed_error"] - drive["speed_target"],
+        "distance_error": drive.pop("distance_error"),
+    }
+    drive["speed_error"] = drive["speed_target"]
+    lean_limit = drive["pitch"] * X.get("lm", 0.85) * dynamics.steepest_lean
+    # The duty at which each unit saturates; for drive and turn, beyond where the motors do.
+    limits = np.array([1.2 + lean_limit, 1.5 * constants["turn_scale"], lean_limit])
     weight = [
         [gains.get(name, 0) * constants[f"{name}_unit"] for name in FusionEstimator.INPUTS]
-        for gains in (drive, turn)
+        for gains in (drive, turn, lean)
     ]
-    actions = np.linalg.solve([[1, 0], [0, constants["turn_scale"]]], weight)
-    return Policy(robot, Network((Layer(actions, np.zeros(2)),)), origin={"design": "LQR"})
+    units = Layer(weight / limits[:, None], np.zeros(3), "hardtanh")
+    actions = Layer(limits * [[1, 0, 1], [0, 1 / constants["turn_scale"], 0]], np.zeros(2))
+    return Policy(robot, Network((units, actions)), origin={"design": "LQR"})
 
 
-def _drive_gains(dynamics: Dynamics, constants: dict[str, float]) -> dict[str, float]:
+def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     a, b = np.zeros((4, 4)), np.zeros(4)
     a[:3, :3], b[:3] = dynamics.pitch_model
     a[3, 1] = 1
     speed = dynamics.speed_limit
     tolerances = {
-        "pitch": 0.3 * dynamics.steepest_lean,
-        "speed_error": 0.15 * speed,
-        "pitch_rate": dynamics.steepest_lean / dynamics.fall_time,
-        "distance_error": 0.2 * speed * dynamics.response_time,
+        "pitch": X.get("qp", 0.3) * dynamics.steepest_lean,
+        "speed_error": X.get("qv", 0.15) * speed,
+        "pitch_rate": X.get("qq", 3) * dynamics.steepest_lean / dynamics.fall_time,
+        "distance_error": X.get("qx", 0.2) * speed * dynamics.response_time,
     }
-    gains = _regulate(a, b, tolerances, "drive", constants["duty_lag"], 1)
+    gains = _regulate(
+        a, b, tolerances, "drive", constants["duty_lag"], _delay(dynamics), X.get("du", 1)
+    )
     gains["balance"] = -gains["pitch"]
+    gains["drag"] = _feedforward(gains, "drive") * X.get("dg", 0.85)
     # The motion that follows the target exactly, per unit of its speed, acceleration and jerk.
     lean, swing = dynamics.lean_model
     states = np.array([[0, lean, 0], [1, 0, -swing], [0, 0, lean]])
@@ -51,25 +72,35 @@ def _drive_gains(dynamics: Dynamics, constants: dict[str, float]) -> dict[str, f
     return gains
 
 
-def _turn_gains(dynamics: Dynamics, constants: dict[str, float]) -> dict[str, float]:
+def _turn_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     decay, authority = dynamics.yaw_model
     a, b = np.array([[decay, 0], [1, 0]]), np.array([authority, 0])
-    # In terms of duty, since the yaw rate that a duty gives varies a hundredfold between robots.
-    yaw_rate = 0.12 * authority / (1 / 0.07 - decay) * 2
-    tolerances = {"yaw_error": yaw_rate, "heading_error": yaw_rate * 0.07}
-    gains = _regulate(a, b, tolerances, "turn", constants["duty_lag"], 0.5)
+    # From what a duty gives within a moment, since that varies a hundredfold between robots.
+    moment = X.get("qh", 0.04)
+    yaw_rate = X.get("qy", 0.24) * authority / (1 / moment - decay)
+    tolerances = {"yaw_error": yaw_rate, "heading_error": yaw_rate * moment}
+    gains = _regulate(
+        a, b, tolerances, "turn", constants["duty_lag"], _delay(dynamics), X.get("dy", 0.5)
+    )
     gains["yaw_target"] = _feedforward(gains, "turn") * -decay / authority
     gains["yaw_trend"] = _feedforward(gains, "turn") * constants["yaw_easing"] / PERIOD / authority
     return gains
 
 
 def _regulate(
-    a: Floats, b: Floats, tolerances: dict[str, float], duty: str, lag: float, step: float
-) -> dict[str, float]:
+    a: Floats,
+    b: Floats,
+    tolerances: dict[str, float],
+    duty: str,
+    lag: float,
+    delay: float,
+    step: float,
+) -> Gains:
     """Gains from each named state to the duty, for costs by Bryson's rule.
 
-    The plant feels the duty through a lag that stands for the delay. The regulator chooses the
-    change of duty, tolerating `step` a period, which keeps sensor noise out of the motors.
+    The delay enters as a Padé approximation: the lagged duty, less a share of its lead over it.
+    The regulator chooses the change of duty, tolerating `step` a period, which keeps sensor noise
+    out of the motors.
     """
     plant, effect = discretise(a, b[:, None], PERIOD)
     n = len(a)
@@ -78,13 +109,19 @@ def _regulate(
     transition[n, n], transition[n + 1, n:] = 1, (lag, 1 - lag)
     change[n:, 0] = 1, lag
     transition[:n, :n] = plant
-    transition[:n, n + 1 :] = effect
+    lead = lag * delay / PERIOD - 1  # makes the mean delay right
+    transition[:n, n:], change[:n] = effect * [-lead, 1 + lead], effect * -lead
     cost = np.diag([*(tolerance**-2 for tolerance in tolerances.values()), 1, 0])
     gain = -discrete_gain(transition, change, cost, np.array([[step**-2]]))[0]
     gain[n] += 1
     return dict(zip([*tolerances, duty, f"slow_{duty}"], gain.tolist(), strict=True))
 
 
-def _feedforward(gains: dict[str, float], duty: str) -> float:
+def _delay(dynamics: Dynamics) -> float:
+    """More than the robot's: too little allowance shakes it, and too much costs almost nothing."""
+    return X.get("dl", 1.4) * max(dynamics.robot.motor.delay, PERIOD)
+
+
+def _feedforward(gains: Gains, duty: str) -> float:
     """What to add each period, per unit of steady duty, given the duty's feedback on itself."""
     return 1 - gains[duty] - gains[f"slow_{duty}"]

@@ -1,10 +1,12 @@
 """SB3's PPO, with its two inner loops rewritten for small networks and large batches.
 
-The algorithm is unchanged, and a test holds its update to SB3's. What goes is the overhead:
-distribution objects, a critic pass every step, and Python loops over the envs.
+A test holds its update to SB3's. What goes is the overhead: distribution objects, a critic pass
+every step, and Python loops over the envs. The critic has an optimiser of its own, so that it can
+learn while the next rollout is collected.
 """
 
 import math
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,6 +19,7 @@ from torch import Tensor
 
 from upright.errors import UprightError
 from upright.training.actor_critic import AsymmetricPolicy
+from upright.training.critic import CriticTrainer, descend
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 
@@ -25,6 +28,14 @@ class BatchPPO(PPO):
     """Rewards are scaled by (1 - gamma), which keeps values near the size of one step's reward."""
 
     policy: AsymmetricPolicy
+
+    def __init__(self, *args: Any, surprise_share: float = 0, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.surprise_share = surprise_share
+
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
+        with CriticTrainer(self.policy.critic(), self.max_grad_norm) as self._critic:
+            return super().learn(*args, **kwargs)
 
     @torch.no_grad()
     def collect_rollouts(
@@ -61,12 +72,15 @@ class BatchPPO(PPO):
                 return False
 
         buffer.rewards *= 1 - self.gamma
+        self._critic.finish()
         for step, seen in enumerate(torch.from_numpy(buffer.observations)):
             buffer.values[step] = policy.value(seen).numpy()
         if timeouts:  # an episode that ran out of time would have gone on earning
             future = policy.value(torch.from_numpy(np.array(last_seen))).numpy()
             buffer.rewards[tuple(np.transpose(timeouts))] += self.gamma * future
         buffer.compute_returns_and_advantage(policy.value(torch.from_numpy(observations)), ended)
+        if self.surprise_share:
+            self._discount_surprises(buffer)
         buffer.pos, buffer.full = n_rollout_steps, True
         callback.on_rollout_end()
         return True
@@ -76,35 +90,45 @@ class BatchPPO(PPO):
         self._update_learning_rate(policy.optimizer)
         clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
         fields = (buffer.observations, buffer.actions, buffer.log_probs, buffer.advantages)
-        columns = [torch.from_numpy(field).flatten(0, 1) for field in (*fields, buffer.returns)]
-        for _ in range(self.n_epochs):
-            for batch in torch.randperm(len(columns[0])).split(self.batch_size):
-                seen, actions, old_log_density, advantages, returns = (
-                    column.index_select(0, batch) for column in columns
-                )
-                noise = (actions - policy.mean_action(seen)) * (-policy.log_std).exp()
-                ratio = (self._log_density(noise) - old_log_density).exp()
-                if len(batch) > 1:
-                    advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-                gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip))
-                value_loss = torch.nn.functional.mse_loss(policy.value(seen), returns)
-                entropy = policy.log_std.sum()  # up to a constant
-                loss = self.vf_coef * value_loss - gain.mean() - self.ent_coef * entropy
-                policy.optimizer.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                torch.nn.utils.clip_grad_norm_(
-                    policy.parameters(), self.max_grad_norm, foreach=True
-                )
-                policy.optimizer.step()
-        if not math.isfinite(loss.item()):
+        columns = [torch.from_numpy(field).flatten(0, 1) for field in fields]
+        orders = [torch.randperm(len(columns[0])) for _ in range(self.n_epochs)]
+        batches = [batch for order in orders for batch in order.split(self.batch_size)]
+        rate = policy.optimizer.param_groups[0]["lr"]
+        self._critic.fit(columns[0], torch.from_numpy(buffer.returns).flatten(), batches, rate)
+        for batch in batches:
+            seen, actions, old_log_density, advantages = (c.index_select(0, batch) for c in columns)
+            noise = (actions - policy.mean_action(seen)) * (-policy.log_std).exp()
+            ratio = (self._log_density(noise) - old_log_density).exp()
+            if len(batch) > 1:
+                advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+            gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip))
+            entropy = policy.log_std.sum()  # up to a constant
+            descend(policy.optimizer, -gain.mean() - self.ent_coef * entropy, self.max_grad_norm)
+        divergence = (ratio - 1 - ratio.log()).mean().item()
+        if math.isnan(divergence):
             raise UprightError("training diverged: the loss is not finite; lower the learning rate")
         self._n_updates += self.n_epochs
-        with torch.no_grad():
-            fit = explained_variance(buffer.values.flatten(), buffer.returns.flatten())
-            self.logger.record("train/explained_variance", fit)
-            self.logger.record("train/value_loss", value_loss.item())
-            self.logger.record("train/approx_kl", (ratio - 1 - ratio.log()).mean().item())
-            self.logger.record("train/std", policy.log_std.exp().mean().item())
+        fit = explained_variance(buffer.values.flatten(), buffer.returns.flatten())
+        self.logger.record("train/explained_variance", fit)
+        self.logger.record("train/approx_kl", divergence)
+        self.logger.record("train/std", policy.log_std.exp().mean().item())
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_critic"]
+
+    def _discount_surprises(self, buffer: RolloutBuffer) -> None:
+        """Clip the largest TD errors inside the advantages.
+
+        Those come from a shove or a new command, not from the action, and they outweigh an
+        action's own effect many times over. The critic's targets keep them.
+        """
+        carry = self.gamma * self.gae_lambda * (1 - buffer.episode_starts[1:])
+        errors = buffer.advantages.copy()
+        errors[:-1] -= carry * buffer.advantages[1:]
+        limit = np.quantile(np.abs(errors), 1 - self.surprise_share)
+        buffer.advantages = advantages = errors.clip(-limit, limit, dtype=np.float32)
+        for step in reversed(range(len(carry))):
+            advantages[step] += carry[step] * advantages[step + 1]
 
     def _log_density(self, noise: Tensor) -> Tensor:
         """Of actions that lie `noise` deviations from the policy's mean."""

@@ -18,6 +18,7 @@ class FusionEstimator(Estimator):
         "pitch",  # from the robot's described balance point
         "pitch_rate",
         "balance",  # the pitch at which the robot has been found to balance
+        "drag",  # duty lost to friction, a weak battery or a slope
         "slip",  # m by which the wheels have outrun the accelerometer
         # Pairs follow: along the heading, then about the vertical.
         *("speed_error", "yaw_error"),  # from the targets
@@ -31,17 +32,20 @@ class FusionEstimator(Estimator):
 
     def __init__(self, constants: Constants, count: int) -> None:
         super().__init__(constants, count)
-        self._pitch, self._pitch_rate, self._balance, self._slip = self.inputs[:4]
-        pairs = self.inputs[4:].reshape(-1, 2, count)
+        self._pitch, self._pitch_rate, self._balance, self._drag, self._slip = self.inputs[:5]
+        pairs = self.inputs[5:].reshape(-1, 2, count)
         self._error, self._integral, self._target, self._change, self._trend = pairs[:5]
         self._duty, self._slow_duty = pairs[5:]
-        self._memory = np.zeros((7, count))
-        self._imu_speed, self._momentum, self._yaw_bias, self._load, self._age = self._memory[:5]
-        self._ticks = self._memory[5:]
+        self._memory = np.zeros((8, count))
+        self._imu_speed, self._yaw_bias, self._load, self._age = self._memory[:4]
+        self._momenta, self._ticks = self._memory[4:].reshape(2, 2, count)
 
         def pair(*names: str) -> Floats:
             return np.array([[constants[name]] for name in names])
 
+        self._inertia = np.hstack(
+            [pair("lean_per_accel", "duty_per_accel"), pair("lean_per_spin", "duty_per_spin")]
+        )
         self._odometry = SPLIT * pair("tick_distance", "tick_heading")
         self._command_limit = pair("speed_limit", "yaw_limit")
         self._integral_limit = pair("distance_limit", "heading_limit")
@@ -57,6 +61,7 @@ class FusionEstimator(Estimator):
         # The observer's poles, 1/s. Coarse encoders are trusted more slowly.
         fast, slow = min(20, 0.014 * speed / tick_distance), 2.5
         motor_lag = dynamics.mass_matrix[0, 0] * radius**2 / (2 * dynamics.damping)
+        stall_force = 2 * robot.motor.stall_torque / radius
         turn = min(1.0, 4 * yaw / dynamics.top_speed * robot.wheels.track / 2)
 
         def share(seconds: float) -> float:
@@ -73,8 +78,13 @@ class FusionEstimator(Estimator):
             "slip_to_speed": (fast**2 + 2 * fast * slow) * PERIOD,
             "slip_to_pitch": fast**2 * slow / GRAVITY * PERIOD,
             "slip_limit": 4 / fast**2,
-            "speed_momentum": float(dynamics.lean_model[0]),
-            "pitch_momentum": float(dynamics.lean_model[1]),
+            "lean_per_accel": float(dynamics.lean_model[0]),
+            "lean_per_spin": float(dynamics.lean_model[1]),  # spin: pitch acceleration
+            "duty_per_accel": float(dynamics.mass_matrix[0, 0]) / stall_force,
+            "duty_per_spin": float(dynamics.mass_matrix[0, 1]) / stall_force,
+            "duty_per_speed": 2 * dynamics.damping / radius**2 / stall_force,
+            "drag_limit": 0.5,
+            "drag_lag": share(0.25 * response),
             "balance_first": 0.25 * response / PERIOD,  # steps that the average spans
             "balance_last": 10 * response / PERIOD,
             "balance_growth": 0.5,
@@ -92,14 +102,15 @@ class FusionEstimator(Estimator):
             "surprise_limit": 0.3,
             "distance_limit": 0.7 * speed * response,
             "heading_limit": 0.4 * yaw * response,
-            "duty_lag": share(max(robot.motor.delay, PERIOD)),
+            "duty_lag": share(0.65 * max(robot.motor.delay, PERIOD)),
             "load_lag": share(0.6 * motor_lag + robot.motor.delay),
-            "load_limit": 0.85,
+            "load_limit": 0.82,
             "spare_speed": 0.25 * dynamics.top_speed,
             "turn_scale": turn,
             "pitch_unit": lean,
             "pitch_rate_unit": lean / dynamics.fall_time,
             "balance_unit": lean,
+            "drag_unit": 0.2,
             "slip_unit": 2 / fast**2,
             "speed_error_unit": 0.4 * speed,
             "yaw_error_unit": 0.4 * yaw,
@@ -131,7 +142,7 @@ class FusionEstimator(Estimator):
         self._duty[:] = SPLIT @ duty.T
         self._slow_duty += self.constants["duty_lag"] * (self._duty - self._slow_duty)
         speed, yaw_rate = self._observe_motion(readings, travel)
-        self._find_balance(speed)
+        self._explain_motion(speed)
         self._follow(command)
         self._error[0], self._error[1] = speed, yaw_rate
         self._error -= self._target
@@ -169,14 +180,21 @@ class FusionEstimator(Estimator):
         self._slip[:] = clamp(slip, k["slip_limit"])
         return speed, yaw_rate
 
-    def _find_balance(self, speed: Floats) -> None:
-        """Average the pitch that no acceleration accounts for, over ever longer spans."""
+    def _explain_motion(self, speed: Floats) -> None:
+        """Average the pitch and the duty that the robot's model cannot account for.
+
+        The balance point is averaged over ever longer spans: found quickly, and then kept.
+        """
         k = self.constants
-        momentum = k["speed_momentum"] * speed + k["pitch_momentum"] * self._pitch_rate
-        unexplained = self._pitch - (momentum - self._momentum) / PERIOD
-        self._momentum[:] = momentum
+        momenta = self._inertia @ np.array([speed, self._pitch_rate])
+        lean, effort = (momenta - self._momenta) / PERIOD
+        self._momenta[:] = momenta
         np.minimum(self._age + k["balance_growth"], k["balance_last"], out=self._age)
-        self._balance += clamp(unexplained - self._balance, k["surprise_limit"]) / self._age
+        self._balance += clamp(self._pitch - lean - self._balance, k["surprise_limit"]) / self._age
+        effort += k["duty_per_speed"] * (speed - k["radius"] * self._pitch_rate)
+        self._drag += k["drag_lag"] * clamp(
+            self._slow_duty[0] - effort - self._drag, k["drag_limit"]
+        )
 
     def _follow(self, command: Floats) -> None:
         """Ease the targets towards the commands, but no faster than leaves duty to balance with."""
@@ -197,3 +215,6 @@ class FusionEstimator(Estimator):
     def _mixing(self) -> Floats:
         turn = self.constants["turn_scale"]
         return np.array([[1, -turn], [1, turn]])
+
+
+TURNING = FusionEstimator.INPUTS[6::2]  # the second of each pair
