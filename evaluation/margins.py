@@ -13,7 +13,7 @@ from upright.evaluation.scores import Measure
 from upright.evaluation.trials import DESCRIBED, RUNGS, Trials, alternating, highest_rungs
 
 TRIES = 4  # robots on each ladder; half drive, tilt and slope the other way
-COURSE = ((2, (0, 0)), (3, (0.8, 0)), (2, (-0.4, 0.6)), (4, (0, 0)))  # response times, stick
+COURSE = ((2, (0, 0)), (3, (0.8, 0)), (2, (-0.4, 0.6)), (3, (0, 0)))  # response times, stick
 RUNAWAY = 0.5  # of full stick: a robot still this fast at the end has not survived
 DEGREE = math.radians(1)
 

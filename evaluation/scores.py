@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import binomtest, quantile_test, sem, t
 
 from upright.envs.bot.controller import Controller
 from upright.evaluation.trials import STANDING, Trials
@@ -79,25 +80,16 @@ def burdens(trials: Trials, scores: dict[str, Estimate]) -> dict[str, float]:
     }
 
 
-# scipy.stats takes most of a second to import, which a stored verdict need not wait for.
-
-
 def share(events: Floats) -> Estimate:
-    from scipy.stats import binomtest
-
     test = binomtest(int(events.sum()), len(events))
     return Estimate(*map(float, (test.statistic, *test.proportion_ci(method="wilson"))))
 
 
 def median(values: Floats) -> Estimate:
     """The interval is between two of the values, so it holds for any distribution."""
-    from scipy.stats import quantile_test
-
     return Estimate(*map(float, (np.median(values), *quantile_test(values).confidence_interval())))
 
 
 def mean(values: Floats) -> Estimate:
-    from scipy.stats import sem, t
-
     centre, reach = float(values.mean()), float(sem(values) * t.ppf(0.975, len(values) - 1))
     return Estimate(centre, max(centre - reach, 0), centre + reach)

@@ -4,8 +4,10 @@ Durations are in response times and commands in shares of full stick, so they su
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Event
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +22,7 @@ from upright.models.dynamics import SHOVE_TIME, Dynamics
 from upright.models.robot import Robot
 from upright.network import Floats
 
-ROBOTS, ROBOTS_RANGE = 40, (16, 2000)
+ROBOTS, ROBOTS_RANGE = 32, (16, 2000)
 RUNGS = 31  # levels of a ladder above its foot; five halvings find the highest that is survived
 
 # The robot as described, with the noise that no robot is without.
@@ -50,7 +52,7 @@ EVERYDAY = DomainRandomConfig(
     start_lean=(-0.1, 0.1),
 )
 
-SETTLING, STANDING, LEG = 2, 12, 4  # response times
+SETTLING, STANDING, LEG = 2, 10, 4  # response times
 ROUTE = ((0.4, 0), (0.9, 0), (0.5, 0.6), (0, -0.75), (-0.7, 0), (-0.3, -0.4))
 SLAMS = ((1, 1), (-1, -1), (0, 0))  # the stick from corner to corner; only falls count here
 LARGEST_SHOVE = 2  # times what the linear model says can be caught
@@ -61,6 +63,7 @@ class Trials:
     robot: Robot
     robots: int = ROBOTS
     seed: int = 0
+    abandoned: Event = field(default_factory=Event, compare=False)  # set by another thread
 
     def __post_init__(self) -> None:
         fewest, most = ROBOTS_RANGE
@@ -97,6 +100,8 @@ class Trials:
     def hold(
         self, rig: Rig, responses: float, stick: ArrayLike = (0, 0), shove: ArrayLike = 0
     ) -> Trace:
+        if self.abandoned.is_set():
+            raise CancelledError
         return rig.run(self.seconds(responses), self.full_stick * np.asarray(stick), shove)
 
     def drive(self, controller: Controller) -> dict[str, Floats]:
@@ -120,12 +125,12 @@ class Trials:
 
     def shove(self, controller: Controller) -> Floats:
         """The largest force in N that each robot survives; half from behind, half from ahead."""
-        count, step = 2 * (self.robots // 5), LARGEST_SHOVE * self.shove_unit / RUNGS
+        count, step = 2 * (self.robots // 4), LARGEST_SHOVE * self.shove_unit / RUNGS
 
         def survives(rungs: NDArray[np.int_]) -> Flags:
             rig = Rig(self.plant(count, self.everyday), controller)
             self.hold(rig, SETTLING)
-            self.hold(rig, LEG, shove=rungs * step * alternating(count))
+            self.hold(rig, SETTLING + 1, shove=rungs * step * alternating(count))
             return ~rig.fallen
 
         return highest_rungs(survives, count) * step

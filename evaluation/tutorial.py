@@ -24,14 +24,14 @@ def read_actor(path: Path) -> Network:
     network, wanted = network_of(model, path), ComplementaryEstimator.INPUTS
     if (network.sizes[0], network.sizes[-1]) != (len(wanted), 2):
         raise UprightError(
-            f"{path}: has {network.sizes[0]} inputs and {network.sizes[-1]} outputs, but a tutorial "
-            f"actor takes {', '.join(wanted)} and gives two duties"
+            f"{path}: has {network.sizes[0]} inputs and {network.sizes[-1]} outputs, but a "
+            f"tutorial actor takes {', '.join(wanted)} and gives two duties"
         )
     return network
 
 
 class TutorialController:
-    """A `Controller`. The network's inputs are neither scaled nor clamped, and pitch has no trim."""
+    """A `Controller`. Its inputs are neither scaled nor clamped, and pitch has no trim."""
 
     def __init__(self, actor: Network, robot: Robot) -> None:
         self._actor, self._constants = actor, ComplementaryEstimator.tune(Dynamics(robot))

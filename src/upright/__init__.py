@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from upright.envs.bot.randomisation import DomainRandomConfig
     from upright.envs.bot.rewards import RewardConfig
     from upright.errors import UprightError
+    from upright.evaluation.comparison import evaluate
     from upright.models.robot import load_robot
     from upright.training.stored import load_policy
 
@@ -22,6 +23,7 @@ __all__ = [
     "DomainRandomConfig",
     "RewardConfig",
     "UprightError",
+    "evaluate",
     "load_policy",
     "load_robot",
     "lqr",
@@ -32,6 +34,7 @@ _HOMES = {
     "DomainRandomConfig": "envs.bot.randomisation",
     "RewardConfig": "envs.bot.rewards",
     "UprightError": "errors",
+    "evaluate": "evaluation.comparison",
     "load_policy": "training.stored",
     "load_robot": "models.robot",
     "lqr": "bot",
