@@ -19,6 +19,7 @@ from upright.envs.bot.randomisation import DomainRandomConfig
 from upright.envs.bot.rewards import TERMS, RewardConfig, Term, Transition
 from upright.envs.task import Ids, Outcome, Task
 from upright.models.dynamics import SHOVE_TIME
+from upright.models.looks import dressed_bot
 from upright.models.robot import PERIOD, Robot, load_robot
 from upright.network import Floats, clamp
 from upright.settings import Settings
@@ -125,7 +126,7 @@ class BalanceTask(Task):
         )
 
     def scene(self) -> mujoco.MjModel:
-        return self.plant.model
+        return dressed_bot(self.robot)
 
     def poses(self) -> Floats:
         return np.array(self.plant.sim.qpos)

@@ -1,0 +1,104 @@
+"""`upright watch`: any run, in the browser or on film.
+
+MuJoCo chooses its OpenGL when it is imported, so nothing here imports it until that is settled.
+"""
+
+import os
+import sys
+import time
+import webbrowser
+from contextlib import closing, suppress
+from ctypes.util import find_library
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from upright.errors import UprightError
+from upright.models.robot import load_robot
+from upright.training.run import LOCK, Run
+
+if TYPE_CHECKING:
+    from upright.evaluation.show import Show
+
+
+def open_show(run: str | Path | None = None, robot: str | Path | None = None) -> "Show":
+    """A run's controller or the bundled one. Waits for a training run to pass its first phase."""
+    from upright.evaluation.bot_show import BotShow
+    from upright.training.stored import BOT_KINDS, LATEST_POLICY, POLICY
+
+    other = None if robot is None else load_robot(robot)
+    if run is None:
+        return BotShow(None, other)
+    opened = Run.open(run)
+    if opened.manifest.kind.startswith("cartpole"):
+        from upright.evaluation import cartpole_show
+
+        if other:
+            raise UprightError(f"{run}: --robot is for balance bots, and this is a cart-pole run")
+        return cartpole_show.open_show(opened)
+    if opened.manifest.kind in BOT_KINDS and not (opened.has(POLICY) or opened.has(LATEST_POLICY)):
+        print("waiting for the first phase to pass", file=sys.stderr)
+        while not (opened.has(POLICY) or opened.has(LATEST_POLICY)) and _in_training(opened):
+            time.sleep(0.5)
+    return BotShow(opened.path.resolve(), other)  # runs/latest may come to mean another
+
+
+def watch(
+    run: str | Path | None = None,
+    robot: str | Path | None = None,
+    *,
+    port: int = 8080,
+    browser: bool = True,
+) -> None:
+    """Serve the viewer until interrupted, on `port` or the next free one."""
+    _require("viser")
+    if not 0 <= port <= 65535:
+        raise UprightError(f"the port must be from 0 to 65535, not {port}")
+    from upright.evaluation.viewer import Viewer
+
+    show, title = open_show(run, robot), Path(run).resolve().name if run else "bundled"
+    with closing(Viewer(show, title, port)) as viewer, suppress(KeyboardInterrupt):
+        print(f"watch at {viewer.url}; Ctrl-C ends it", flush=True)
+        if "SSH_CONNECTION" in os.environ:
+            port = viewer.server.get_port()
+            print(f"from your own machine, first: ssh -L {port}:127.0.0.1:{port} THIS_HOST")
+        elif browser and not _headless():
+            webbrowser.open(viewer.url)
+        viewer.play()
+
+
+def watch_on_film(
+    run: str | Path | None,
+    path: str | Path,
+    robot: str | Path | None = None,
+    *,
+    seconds: float = 8,
+    width: int = 640,
+) -> None:
+    """Write a GIF or an MP4, with or without a display."""
+    _require("imageio_ffmpeg")
+    if _headless() and "mujoco" not in sys.modules:
+        for library in filter(find_library, ("OSMesa", "EGL")):
+            os.environ.setdefault("MUJOCO_GL", library.lower())
+    from upright.evaluation.film import film
+
+    film(open_show(run, robot), Path(path), seconds, width)
+
+
+def _headless() -> bool:
+    return sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def _in_training(run: Run) -> bool:
+    try:
+        with FileLock(run.path / LOCK).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _require(module: str) -> None:
+    if find_spec(module) is None:
+        raise UprightError(f"this needs {module}: pip install 'upright[watch]'")
