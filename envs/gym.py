@@ -18,7 +18,7 @@ Info = dict[str, Any]
 TaskFactory = Callable[..., Task]
 
 
-def _metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
+def render_metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
     if render_mode not in (None, "rgb_array"):
         raise UprightError(f"unknown render mode {render_mode}; use rgb_array")
     return {"render_modes": ["rgb_array"], "render_fps": round(1 / task.period)}
@@ -44,7 +44,7 @@ class TaskEnv(gymnasium.Env[Floats, Any]):
         self.task = _make(task, 1, settings)
         self.observation_space = self.task.observation_space
         self.action_space = self.task.action_space
-        self.metadata, self.render_mode = _metadata(self.task, render_mode), render_mode
+        self.metadata, self.render_mode = render_metadata(self.task, render_mode), render_mode
         self._camera = Camera(self.task.scene)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
@@ -81,7 +81,7 @@ class TaskVectorEnv(VectorEnv[Floats, NDArray[Any], NDArray[Any]]):
         self.single_action_space = self.task.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.metadata = _metadata(self.task, render_mode)
+        self.metadata = render_metadata(self.task, render_mode)
         self.metadata["autoreset_mode"], self.render_mode = AutoresetMode.SAME_STEP, render_mode
         self._camera = Camera(self.task.scene)
 

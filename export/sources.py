@@ -36,9 +36,7 @@ def export(source: str | Path, out: str | Path) -> tuple[list[Path], Proof]:
     if run.manifest.kind in BOT_KINDS:
         policy = load_policy(source)
         return files, export_policy(policy, out, _in_torch(run, policy.network))
-    if not run.has(NETWORK):
-        raise UprightError(f"{source}: this {run.manifest.kind} run has no finished network")
-    stored = _StoredNetwork.parse(run.read_json(NETWORK), run.path / NETWORK)
+    stored = _read_stored(run)
     return files, _export_stored(run, stored, out, _in_torch(run, Network.from_json(stored.layers)))
 
 
@@ -50,6 +48,17 @@ def deliver_network(
     proof = _export_stored(run, stored, run.path, trained)
     run.write_json(NETWORK, stored.model_dump())
     return proof
+
+
+def load_network(run: Run) -> Network:
+    """The network that `deliver_network` kept."""
+    return Network.from_json(_read_stored(run).layers)
+
+
+def _read_stored(run: Run) -> _StoredNetwork:
+    if not run.has(NETWORK):
+        raise UprightError(f"{run.path}: this {run.manifest.kind} run has no finished network")
+    return _StoredNetwork.parse(run.read_json(NETWORK), run.path / NETWORK)
 
 
 def _export_stored(run: Run, stored: _StoredNetwork, out: Path, trained: Function | None) -> Proof:
