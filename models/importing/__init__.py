@@ -23,7 +23,7 @@ from upright.models.importing.wheels import find_wheels
 from upright.models.robot import Robot
 
 # Beyond these a robot is larger than a Segway, or lighter than its outline in plastic foam.
-LARGEST_RADIUS, LARGEST_HEIGHT, LEAST_DENSITY = 0.3, 2.0, 12.0
+LARGEST_RADIUS, LARGEST_HEIGHT, LARGEST_MASS, LEAST_DENSITY = 0.26, 2.0, 200.0, 12.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,8 @@ def _quietly() -> Iterator[None]:
 def _doubts_about_size(tables: Mapping[str, Any]) -> list[str]:
     body, radius = tables["body"], tables["wheels"]["radius"]
     height, density = body["size"][2], body["mass"] / math.prod(body["size"])
-    if radius < LARGEST_RADIUS and height < LARGEST_HEIGHT and density > LEAST_DENSITY:
+    small = radius < LARGEST_RADIUS and height < LARGEST_HEIGHT and body["mass"] < LARGEST_MASS
+    if small and density > LEAST_DENSITY:
         return []
     factor = 10 ** max(round(math.log10(radius / 0.04)), 1)  # wheels are mostly about 8 cm across
     return [

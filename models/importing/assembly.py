@@ -1,5 +1,6 @@
 """A compiled model held still in one pose, and measured with a ruler and a scale."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import mujoco
@@ -102,9 +103,7 @@ class Assembly:
 def _load(source: Source, arguments: Mapping[str, str]) -> mujoco.MjSpec:
     """The content decides the format, since a URDF or a xacro file may end in anything."""
     root = parse_xml(read_xml(source.path), source.path)
-    if any(e.tag.startswith("xacro:") or "${" in str(e.attrib) for e in root.iter()) or any(
-        "$(" in value for element in root.iterfind("link//*") for value in element.attrib.values()
-    ):
+    if any(e.tag.startswith("xacro:") or re.search(r"\$[{(]", str(e.attrib)) for e in root.iter()):
         root = parse_xml(expand(source, arguments), source.path)
     if root.tag == "robot":
         return urdf_spec(root, source)

@@ -10,7 +10,7 @@ from upright.models.importing.source import listed
 from upright.models.importing.wheels import Wheel
 from upright.network import Floats
 
-X, Y, Z = np.eye(3)
+_, Y, Z = np.eye(3)
 TOUCHING = 0.1  # wheel radii above the floor
 UPRIGHT = np.cos(np.radians(50))
 
@@ -51,10 +51,10 @@ def find_stance(assembly: Assembly, wheels: tuple[Wheel, Wheel], *, flip: bool) 
     lever = centre - origin
     lever -= axle * (lever @ axle)
 
-    def stance(up: Floats) -> Stance:
+    def stance(up: Floats, frame: Floats) -> Stance:
         forward = np.cross(axle, up)
         # A model does not say where its front is: take +X, or else +Y, or else +Z.
-        forward *= np.sign(forward @ (X + 0.1 * Y + 0.01 * Z)) * (-1 if flip else 1)
+        forward *= np.sign(forward @ frame.T @ [1, 0.1, 0.01]) * (-1 if flip else 1)
         return Stance(wheels, chassis, origin, np.array([forward, np.cross(up, forward), up]))
 
     def square(directions: list[Floats]) -> list[Floats]:
@@ -65,7 +65,7 @@ def find_stance(assembly: Assembly, wheels: tuple[Wheel, Wheel], *, flip: bool) 
     # A model may start tilted, so its trunk's own axis can be a better "up" than the world's.
     ups = square([Z, max([*own, *-own], key=lambda axis: axis[2])])
     if ups:
-        as_drawn = stance(max(ups, key=lambda up: up @ lever))
+        as_drawn = stance(max(ups, key=lambda up: up @ lever), np.eye(3))
         is_tall = as_drawn.axes[2] @ lever > UPRIGHT * np.linalg.norm(lever)
         _refuse_if_propped(assembly, as_drawn, is_tall)
         if is_tall and np.linalg.norm(lever) > 0.02 * first.radius:
@@ -73,7 +73,7 @@ def find_stance(assembly: Assembly, wheels: tuple[Wheel, Wheel], *, flip: bool) 
     for up in square([own[2], Y] if ups else [*own, *-own]):
         if up @ lever > max(0.9 * np.linalg.norm(lever), 0.5 * first.radius):
             assembly.source.notes.append(f"It is drawn lying down; {direction(up)} is taken as up.")
-            return stance(up)
+            return stance(up, own)
     raise UprightError(
         f"its centre of mass is not above its axle ({lever[2] * 1000:.0f} mm up and "
         f"{np.hypot(*lever[:2]) * 1000:.0f} mm to the side), so there is nothing to balance"

@@ -75,6 +75,13 @@ class Bench:
         )
         self.top = float(np.quantile(np.abs(self.measured), 0.98))  # not of a glitch
 
+    @property
+    def shows_stops(self) -> bool:
+        """Whether a fast wheel is ever left undriven, which alone tells friction from dead band."""
+        duty = self.duty[self.since.astype(int) + (len(self.duty) - STEPS) // 2, self.clip]
+        undriven = (duty * np.sign(self.measured) < 0.02) & (np.abs(self.measured) > self.top / 5)
+        return bool(undriven.sum() > 5)
+
     def simulate(self, candidates: Floats) -> Floats:
         """(candidates, measurements) speeds, for one `Motor` to a row."""
         motor = Motor(*candidates.T[..., None])
@@ -89,7 +96,9 @@ class Bench:
         gain = (1 - kept) / braking * motor.free_speed / (1 - motor.friction)
         drive = gain * acting * (1 + self.side * motor.mismatch / 2)
         friction = gain * np.maximum(motor.friction + self.side * motor.friction_gap / 2, 0)
-        stiction, rest = gain * motor.stiction, AT_REST * motor.free_speed
+        # Left out where the drive plainly overcomes it, or it could stand in for the delay.
+        holds = np.abs(drive) < friction + gain * (motor.stiction + 2 * AT_REST)
+        stiction, rest = gain * motor.stiction * holds, AT_REST * motor.free_speed
         speed = np.empty((STEPS + 1, *drive.shape[1:]))
         speed[0] = self.first_speed
         for i in range(STEPS):

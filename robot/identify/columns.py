@@ -33,7 +33,7 @@ UNITS = {
         "rad/s": r"(rad|radians?) ?(per |p)?(s|sec|second)",
         "deg/s": r"dps|(deg|degrees?) ?(per |p)?(s|sec|second)",
         "rev/s": r"rps|(revs?|turns?) (per )?(s|sec|second)",
-        "ticks/s": r"cps|tps|(ticks?|counts?|pulses?) (per )?(s|sec|second)",
+        "ticks/s": r"cps|tps|(ticks?|counts?|pulses?|steps?) (per )?(s|sec|second)",
         "m/s": r"mps|m (per )?s",
     },
     "position": _TURNS,

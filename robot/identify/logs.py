@@ -116,7 +116,9 @@ def _check_gaps(table: Table, notes: list[str]) -> None:
         if role.startswith(("time", "duty", "speed", "position")):
             column[np.abs(column) > 1e19] = np.nan
             if np.isnan(column).mean() > 0.6:
-                raise UprightError(f"most cells of '{table.names[role]}' hold no number")
+                raise UprightError(
+                    f"most cells of '{table.names[role]}' hold no number, or more than a number"
+                )
             unreadable = unreadable | np.isnan(column)
     if count := int(unreadable.sum()):
         notes.append(f"{count} of {len(unreadable)} rows are incomplete or hold other text.")

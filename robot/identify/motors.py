@@ -1,5 +1,6 @@
 """Fitting the motor model to lifted wheels, and judging which of its numbers the logs pin down."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Range(NamedTuple):
 RANGES = {
     "free_speed": Range(0.1, 10, 1, 1e-3),  # this one and the lag are in their starting values
     "mismatch": Range(-0.5, 0.5, 0.1, 1e-3),
-    "dead_band": Range(0, 0.45, 0.1, 1e-3),
+    "dead_band": Range(0, 0.45, 0.1, 3e-3),
     "friction": Range(0, 0.45, 0.1, 1e-3),
     "friction_gap": Range(-0.2, 0.2, 0.02, 1e-3),
     "lag": Range(0.05, 20, 2, 1e-2),
@@ -58,7 +59,7 @@ def fit_motors(traces: Sequence[Trace], robot: Robot) -> Findings:
     training = Bench([c for c in clips if c not in held_out] or clips, step, paired=paired)
 
     braked = _refine(training, _first_guess(training, robot, braking=1))
-    coasting = _refine(training, _first_guess(training, robot, braking=0.2), coasts=True)
+    coasting = _refine(training, _first_guess(training, robot, braking=0.1), coasts=True)
     coasts = coasting.error < 0.9 * braked.error and coasting.values[INDEX["braking"]] < 0.5
     trained, _ = _with_stiction(training, (coasting if coasts else braked).values, robot)
     trained = _refine(training, trained, coasts=coasts).values
@@ -72,7 +73,7 @@ def fit_motors(traces: Sequence[Trace], robot: Robot) -> Findings:
             f"in the air, that the duty and the speed both have signs, and that counts are running "
             f"totals"
         )
-    findings = _judge(fit, stiction, paired=paired)
+    findings = _judge(fit, stiction, paired=paired, stops=everything.shows_stops)
     for side in sorted({clip.side for clip in held_out}, reverse=True):
         bench = Bench([clip for clip in held_out if clip.side == side], step, paired=paired)
         findings.comparisons.append(_compare(bench, trained, WHEELS[side]))
@@ -116,13 +117,18 @@ def _cost(bench: Bench, candidates: Floats) -> Floats:
 
 
 def _first_guess(bench: Bench, robot: Robot, braking: float) -> Floats:
-    """The robot file's numbers, but a speed and a lag from the log, in case those are far off."""
-    motor = robot.motor
-    speed = bench.top / max(np.abs(bench.duty).max(), 0.05)
-    dead_band, friction = min(motor.dead_band, 0.05), min(motor.friction, 0.05)
-    values = np.array([max(speed, 1e-3), 0, dead_band, friction, 0, 0, 0, motor.delay, braking])
-    candidates = _with(values, lag=np.geomspace(0.005, 2, 14))
-    return np.asarray(candidates[np.argmin(_cost(bench, candidates))])
+    """The best of a coarse grid, since the robot file may describe quite another motor."""
+    peak, lags = max(np.abs(bench.duty).max(), 0.05), np.geomspace(0.006, 1.5, 8)
+    best = []
+    for dead_band, friction in itertools.product(
+        peak * np.array([0.02, 0.1, 0.2, 0.35]), (0.02, 0.1)
+    ):
+        reached = max((peak - dead_band) / (1 - dead_band) - friction, 0.02) / (1 - friction)
+        speed = max(bench.top / reached, 1e-3)
+        values = np.array([speed, 0, dead_band, friction, 0, 0, 0, robot.motor.delay, braking])
+        candidates = _with(values, lag=lags)
+        best += zip(_cost(bench, candidates), candidates, strict=True)
+    return np.asarray(min(best, key=lambda pair: pair[0])[1])
 
 
 def _independent(bench: Bench) -> float:
@@ -187,7 +193,7 @@ def _with_stiction(bench: Bench, values: Floats, robot: Robot) -> tuple[Floats, 
     return _with(values, stiction=stiction), Estimate(stiction, error)
 
 
-def _judge(fit: Fit, stiction: Estimate, *, paired: bool) -> Findings:
+def _judge(fit: Fit, stiction: Estimate, *, paired: bool, stops: bool) -> Findings:
     motor, errors = Motor[float](*fit.values), Motor[float](*np.sqrt(np.diag(fit.covariance)))
     findings = Findings()
 
@@ -206,10 +212,13 @@ def _judge(fit: Fit, stiction: Estimate, *, paired: bool) -> Findings:
     threshold = motor.dead_band + motor.friction * (1 - motor.dead_band)
     both = Estimate(threshold, np.sqrt(fit.covariance[pair].sum()))
     findings.judge("threshold", both, 0.015, "needs several duties, some of them low")
-    if max(errors.dead_band, errors.friction) < 0.015:
-        judge("dead_band", 0.015, "")
-        judge("friction", 0.015, "")
-    findings.judge("motor.stiction", stiction, STICTION_TOLERANCE, "needs a slow ramp up from rest")
+    if stops and max(errors.dead_band, errors.friction) < 0.012:
+        judge("dead_band", 0.012, "")
+        judge("friction", 0.012, "")
+    if "threshold" in findings.found:  # stiction is counted from there
+        findings.judge(
+            "motor.stiction", stiction, STICTION_TOLERANCE, "needs a slow ramp up from rest"
+        )
     if paired:  # as speeds at full duty, which takes in the wheels' different frictions
         gap = motor.mismatch - motor.friction_gap
         findings.judge(

@@ -49,7 +49,10 @@ def to_numbers(cells: Sequence[str], mark: str) -> Floats:
 def to_number(cell: str, mark: str = ".") -> float:
     if ":" in cell:
         return _seconds(cell.strip())
-    whole, _, fraction = cell.translate(_TIDY).removesuffix("%").partition(mark)
+    tidy = cell.translate(_TIDY).removesuffix("%")
+    if tidy.endswith(("-", ")")):  # a spreadsheet's 12- or (12)
+        tidy = "-" + tidy[:-1].removeprefix("(")
+    whole, _, fraction = tidy.partition(mark)
     if _GROUPED.fullmatch(whole):
         whole = re.sub("[.,]", "", whole)
     try:

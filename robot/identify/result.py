@@ -32,7 +32,7 @@ QUANTITIES = {
     "threshold": Quantity("dead band with friction", "% duty", 100, LIFTED),
     "motor.dead_band": Quantity("  the driver's part", "% duty", 100, SPLIT),
     "motor.friction": Quantity("  friction's part", "% of stall", 100, SPLIT),
-    "motor.stiction": Quantity("stiction", "% of stall", 100, LIFTED),
+    "motor.stiction": Quantity("stiction", "% of stall", 100, "needs a slow ramp up from rest"),
     "motor.lag": Quantity("lag", "ms", 1000, TIMED),
     "motor.delay": Quantity("delay", "ms", 1000, TIMED),
     "imu.gyro_bias": Quantity("gyro bias", "°/s", 180 / math.pi, STANDING),

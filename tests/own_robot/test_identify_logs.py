@@ -116,6 +116,13 @@ def test_one_step_from_rest_gives_the_lag_but_not_the_dead_band(log):
     assert result.robot.motor.free_speed == load_robot().motor.free_speed
 
 
+def test_steps_from_rest_do_not_show_the_stiction(log):
+    paths = [log(plain_log(steps=(duty,) * 3), f"{duty}.csv") for duty in (0.3, 0.6, 1)]
+    result = identify(paths)
+    assert_recovered(result)
+    assert "motor.stiction" in result.undetermined
+
+
 def test_a_rising_staircase_cannot_tell_dead_band_from_friction(log):
     result = identify([log(plain_log(steps=(0, 0.2, 0.4, 0.6, 0.8, 1)))])
     assert_recovered(result)
@@ -143,6 +150,7 @@ SAVED = {
     "chatter": lambda text: text.replace("\n2,", "\nbattery low\n" + text[:31] + "2,"),
     "cut in a row": lambda text: text + "8,0",
     "no final newline": str.rstrip,
+    "negatives in brackets": lambda text: re.sub(r",-([^,\n]+)", r",(\1)", text),
     "minus signs": lambda text: text.replace("-", "\N{MINUS SIGN}"),
 }
 
