@@ -12,10 +12,9 @@ from upright.envs.bot.policy import Policy
 from upright.errors import UprightError
 from upright.export.c_source import c_float, c_string
 from upright.export.header import policy_header
-from upright.files import MEGABYTE, read_text
 from upright.models.board import SIDES, Board
 from upright.models.dynamics import RPM, Dynamics
-from upright.models.robot import PERIOD, Robot, load_robot
+from upright.models.robot import PERIOD, Robot
 from upright.training.stored import load_policy
 
 ROOT = Path(__file__).parent
@@ -24,7 +23,6 @@ CORE_SOURCES = tuple(sorted(CORE.glob("*.c")))
 PAGE = ROOT / "web" / "index.html"
 # Without fused multiply-add, every platform computes the same bits.
 C_FLAGS = ("-std=c11", "-O2", "-ffp-contract=off", f"-I{CORE}")
-HEADER_LIMIT = 16 * MEGABYTE
 
 NO_PIN = -1
 AXIS_NUMBERS = str.maketrans("xyz", "123")
@@ -35,7 +33,7 @@ BALA2_PINS = {"sda": 21, "scl": 22, "buttons": BALA2_BUTTONS, "held_low": [15, 2
 
 @dataclass(frozen=True)
 class Firmware:
-    """The text of a `policy.h`, and the robot that it is for, whose `board` says how it is wired."""
+    """The text of a `policy.h`, and the robot that it is for, whose `board` gives the wiring."""
 
     header: str
     robot: Robot
@@ -55,17 +53,10 @@ class Firmware:
             )
 
     @classmethod
-    def of(
-        cls, controller: Policy | str | Path | None, robot: str | Path | Robot | None = None
-    ) -> Self:
-        """From a policy, a run folder, a header file, or None for the bundled controller.
-
-        `robot` defaults to the controller's own or, for a header file, to the BALA2.
-        """
-        if isinstance(controller, str | Path) and is_header(controller):
-            return cls(read_text(Path(controller), HEADER_LIMIT), load_robot(robot or "bala2"))
+    def of(cls, controller: Policy | str | Path | None = None) -> Self:
+        """From a policy, a run folder, or None for the bundled controller."""
         policy = controller if isinstance(controller, Policy) else load_policy(controller)
-        return cls(policy_header(policy), load_robot(robot or policy.robot))
+        return cls(policy_header(policy), policy.robot)
 
     @property
     def board(self) -> Board:
@@ -107,10 +98,6 @@ class Firmware:
         }
         lines = "".join(f".{name} = {_c_value(value)},\n" for name, value in fields.items())
         return f"/* Written by Upright from a robot file. Edit that, not this. */\n{lines}"
-
-
-def is_header(controller: str | Path) -> bool:
-    return Path(controller).suffix.lower() == ".h"
 
 
 def page_source() -> str:

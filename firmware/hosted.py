@@ -1,9 +1,7 @@
 """The firmware's core, compiled for this machine and run on a simulated board."""
 
 import ctypes
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from ctypes import (
     CFUNCTYPE,
     c_bool,
@@ -16,38 +14,10 @@ from ctypes import (
     c_void_p,
 )
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Protocol
 
-from upright.errors import UprightError
-from upright.export.native import find_compiler
+from upright.export.native import compile_c, load_library
 from upright.firmware.build import C_FLAGS, CORE_SOURCES, ROOT, Firmware
-
-
-def compile_c(sources: Iterable[Path], headers: Mapping[str, str], flags: Iterable[str]) -> bytes:
-    """Compile and link C files, which can include `headers`: file names and their text."""
-    compiler = find_compiler()
-    if compiler is None:
-        raise UprightError("this needs a C compiler: install gcc or clang, or name one in CC")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in headers.items():
-            Path(folder, name).write_text(text, "utf-8")
-        output = Path(folder, "output.bin")
-        command = [*compiler, "-I", folder, *flags, "-o", str(output), *map(str, sources)]
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if result.returncode:
-            raise UprightError(f"the C compiler failed:\n{result.stderr[:2000]}")
-        return output.read_bytes()
-
-
-def load_library(binary: bytes) -> ctypes.CDLL:
-    """Load a copy of a shared library, with globals of its own."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        Path(folder, "library.so").write_bytes(binary)
-        try:
-            return ctypes.CDLL(str(Path(folder, "library.so")))
-        except OSError as error:
-            raise UprightError(f"the compiled C does not load: {error}") from None
 
 
 class Port(Protocol):

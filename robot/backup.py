@@ -14,15 +14,15 @@ BAUD = 460800
 FLASH_LIMIT = 16 * MEGABYTE
 
 
-def back_up(port: str) -> tuple[Path, bool]:
-    """Save the flash, unless this chip's is saved already. Returns the file, and whether it is new."""
+def back_up(port: str) -> Path:
+    """Save the flash, unless this chip's is saved already."""
     with _bootloader(port) as (esptool, chip, size):
         path = _file_for(chip)
         if path.is_file() and path.stat().st_size == size:
-            return path, False
+            return path
         print(f"Backing up {size // MEGABYTE} MB of flash, which is done once for each robot.")
         write(path, esptool.read_flash(chip, 0, size))  # esptool checks its MD5
-        return path, True
+        return path
 
 
 def restore(port: str) -> Path:
@@ -48,7 +48,7 @@ def _file_for(chip: Any) -> Path:
 
 @contextmanager
 def _bootloader(port: str) -> Iterator[tuple[Any, Any, int]]:
-    """esptool's commands, the connected chip, and its flash's size. The chip is reset afterwards."""
+    """esptool's commands, the connected chip, and its flash's size. Leaving resets the chip."""
     from esptool import FatalError, cmds
     from esptool.util import flash_size_bytes
 

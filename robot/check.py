@@ -63,9 +63,7 @@ def check(
         update_robot_file(source, {"board": changes}, target)
         print(f"Wrote {', '.join(changes)} to {target}.")
     if true == flashed:
-        print(
-            "The firmware has it right. Press the robot's button or Start on its page, and stand it up."
-        )
+        print("The firmware has it right. Press its button or Start on its page, and stand it up.")
     else:
         name = shlex.quote(str(target if changes else robot))
         print(f"The firmware has it wrong. Flash it again with --robot {name}")
@@ -78,9 +76,8 @@ def _check_boot(hello: Hello) -> None:
     print("test vectors    passed")
     if hello.inference_us > INFERENCE_LIMIT:
         raise UprightError(f"inference takes {hello.inference_us} µs; train a smaller network")
-    print(
-        f"inference       {'not timed in the twin' if hello.robot.twin else f'{hello.inference_us} µs'}"
-    )
+    timing = "not timed in the twin" if hello.robot.twin else f"{hello.inference_us} µs"
+    print(f"inference       {timing}")
     if hello.imu_id not in IMU_NAMES:
         answer = f"a chip answers as {hello.imu_id:#04x}" if hello.imu_id else "nothing answers"
         raise UprightError(f"IMU: {answer}; expected one of {', '.join(IMU_NAMES.values())}")

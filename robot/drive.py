@@ -10,8 +10,8 @@ import ifaddr
 import segno
 
 from upright.errors import UprightError
-from upright.firmware.build import Firmware, is_header
 from upright.models.robot import load_robot
+from upright.robot.controllers import firmware_for, is_header
 from upright.robot.twin import Twin
 from upright.robot.twin.server import LOOPBACK, TwinServer
 
@@ -35,9 +35,9 @@ def drive(
     board = load_robot(flashed_as).board if flashed_as else None
     if flashed_as and board is None:
         raise UprightError(f"{flashed_as}: has no [board] table")
-    # A run knows its own robot, but a header file does not.
-    made_for = (flashed_as or robot) if controller and is_header(controller) else None
-    twin = Twin(Firmware.of(controller, made_for), robot, flashed_as=board)
+    # A run knows its own robot, but a header file may not.
+    made_for = (flashed_as or robot) if is_header(controller) else None
+    twin = Twin(firmware_for(controller, made_for), robot, flashed_as=board)
     shared = lan or not IPv4Address(address).is_loopback
     server = TwinServer(twin, secrets.token_urlsafe(16) if shared else None)
     with suppress(KeyboardInterrupt):

@@ -16,6 +16,8 @@ from upright.firmware.build import Firmware
 from upright.firmware.project import project_files, update_project, write_project
 from upright.robot import backup
 from upright.robot.cable import SerialLink, find_port
+from upright.robot.controllers import firmware_for, verdict_on
+from upright.robot.messages import Hello
 from upright.robot.wifi import show_how_to_join
 
 GREETING_PATIENCE = 2.5  # s; long enough for a robot that opening its port has reset
@@ -33,16 +35,19 @@ def flash(
 
     With `project`, write the firmware's project to that folder instead.
     """
-    firmware = Firmware.of(controller, robot)
+    firmware = firmware_for(controller, robot)
     print(f"{firmware.robot.name}, on a {firmware.board.kind} board")
     if project is None:
         _require_tools()
         port = port or find_port()
-    _judge(controller, firmware, force)
+    print(verdict := verdict_on(controller, firmware.robot))
+    if not verdict.passed and not force:
+        raise UprightError("this controller is not fit to flash; --force flashes it anyway")
     if project is not None:
         write_project(firmware, project)
         print(f"Wrote {project}. Build it there with `pio run` or `idf.py build`.")
     elif port is not None:
+        print("Lay the robot down, with its wheels clear of the table.")
         _refuse_other_wiring(port, firmware, trusted=force or robot is not None)
         _build_and_upload(firmware, port)
         _greet(port, firmware)
@@ -51,7 +56,9 @@ def flash(
 def restore(port: str | None = None) -> None:
     """Give a robot back the firmware and data that it had before its first `flash`."""
     _require_tools()
-    print(f"Restored {backup.restore(port or find_port())}")
+    port = port or find_port()
+    _stop_motors(port)
+    print(f"Restored {backup.restore(port)}")
 
 
 def _require_tools() -> None:
@@ -59,23 +66,26 @@ def _require_tools() -> None:
         raise UprightError("flashing needs PlatformIO and esptool: pip install 'upright[flash]'")
 
 
-def _judge(controller: str | Path | None, firmware: Firmware, force: bool) -> None:
-    from upright.evaluation.verdict import verdict_for
+def _stop_motors(port: str) -> Hello | None:
+    """Call this before each reset into the bootloader, through which a BALA2's motors run on.
 
-    verdict = verdict_for(controller, firmware.robot)
-    print(verdict)
-    if not verdict.passed and not force:
-        raise UprightError("this controller is not fit to flash; --force flashes it anyway")
+    Returns None if the robot runs something else than Upright.
+    """
+    hello = None
+    with SerialLink(port) as link, suppress(UprightError):
+        link.patience = GREETING_PATIENCE
+        hello = link.hello()
+        if not hello.robot.twin:
+            with link.repeating({"do": "stop"}):
+                link.wait(0.3)
+    if hello and hello.robot.twin:
+        raise UprightError(f"{port} is the twin, which has no flash; restart upright drive instead")
+    return hello
 
 
 def _refuse_other_wiring(port: str, firmware: Firmware, *, trusted: bool) -> None:
     """Without --robot, a run's own `[board]` could undo what `upright check` has found since."""
-    hello = None
-    with SerialLink(port) as link, suppress(UprightError):  # it may run something else
-        link.patience = GREETING_PATIENCE
-        hello = link.hello()
-    if hello and hello.robot.twin:
-        raise UprightError(f"{port} is the twin, which has no flash; restart upright drive instead")
+    hello = _stop_motors(port)
     if hello and hello.robot.board != firmware.board and not trusted:
         raise UprightError(
             f"the robot on {port} was last flashed as {hello.robot.name}, with other wiring; "
@@ -90,8 +100,10 @@ def _build_and_upload(firmware: Firmware, port: str) -> None:
         with FileLock(folder / ".lock", blocking=False):
             update_project(firmware, folder)
             _platformio(folder, "build")
-            path, _ = backup.back_up(port)
+            _stop_motors(port)
+            path = backup.back_up(port)
             print(f"What the robot first held is in {path}; upright flash --restore puts it back.")
+            _stop_motors(port)
             _platformio(folder, "upload", "--target", "upload", "--upload-port", port)
     except Timeout:
         raise UprightError("another upright flash is running; wait for it to end") from None

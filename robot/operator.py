@@ -56,7 +56,7 @@ def stop(link: Link) -> None:
 
 @contextmanager
 def _running(link: Link, routine: str) -> Iterator[None]:
-    """The motors run only while commands keep coming, so they stop even if this process is killed."""
+    """The motors run only while commands keep coming, so killing this process stops them."""
     try:
         with link.repeating({"vel": 0, "yaw": 0}), link.repeating({"do": "log"}):
             link.send({"do": routine})

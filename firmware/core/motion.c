@@ -17,18 +17,18 @@ static bool was_still(const calibration_t *window) {
     const float mean = window->gyro_sum[axis] * (1.0f / WINDOW);
     const float variance = window->gyro_squares[axis] * (1.0f / WINDOW) - mean * mean;
     if (variance > STILL_GYRO * STILL_GYRO || magnitude(mean) > LARGEST_BIAS) return false;
-    if (magnitude(window->accel_change[axis]) > STILL_ACCEL * WINDOW / 2) return false;
+    const float change = window->accel_sums[1][axis] - window->accel_sums[0][axis];
+    if (magnitude(change) > STILL_ACCEL * WINDOW / 2) return false;
   }
   return true;
 }
 
 bool motion_calibrate(motion_t *motion, const hardware_t *hardware) {
   calibration_t *window = &motion->calibration;
-  const float half = window->count < WINDOW / 2 ? -1.0f : 1.0f;
   for (int axis = 0; axis < 3; axis++) {
     window->gyro_sum[axis] += hardware->gyro[axis];
     window->gyro_squares[axis] += hardware->gyro[axis] * hardware->gyro[axis];
-    window->accel_change[axis] += half * hardware->accel[axis];
+    window->accel_sums[window->count / (WINDOW / 2)][axis] += hardware->accel[axis];
   }
   if (++window->count < WINDOW) return false;
 
@@ -47,7 +47,8 @@ void motion_update(motion_t *motion, const hardware_t *hardware, bool powered) {
 
   const float predicted = motion->pitch + motion->gyro[1] * PERIOD;
   const float error = wrap_angle(gravity_pitch(hardware) - predicted);
-  motion->pitch = wrap_angle(predicted + error * (powered ? PERIOD / 1.5f : PERIOD / 0.25f));
+  const int32_t memory = powered ? STEPS(1500) : STEPS(250);
+  motion->pitch = wrap_angle(predicted + error / (float)memory);
   smooth(&motion->disagreement, error, PERIOD / 0.1f);
   smooth(&motion->sideways, hardware->accel[1] * (1 / GRAVITY), PERIOD / 0.2f);
 

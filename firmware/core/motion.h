@@ -6,7 +6,7 @@
 typedef struct {
   uint32_t count;
   float gyro_sum[3], gyro_squares[3];
-  float accel_change[3]; /* the second half's sum, less the first half's */
+  float accel_sums[2][3]; /* over each half of the window */
 } calibration_t;
 
 typedef struct {

@@ -15,7 +15,11 @@ static inline float clamp(float x, float limit) {
 
 static inline bool is_finite(float x) { return x - x == 0; }
 
-static inline int32_t nearest(float x) { return (int32_t)(x < 0 ? x - 0.5f : x + 0.5f); }
+/* Not by adding +-0.5: LLVM 22 cannot compile a choice between two float constants for Xtensa. */
+static inline int32_t nearest(float x) {
+  const int32_t size = (int32_t)(magnitude(x) + 0.5f);
+  return x < 0 ? -size : size;
+}
 
 /* A first-order low-pass filter. `share` is the period over the time constant. */
 static inline void smooth(float *filtered, float x, float share) {

@@ -37,7 +37,6 @@ class World:
         self._position, self._speed = plant.sim.qpos[0], plant.sim.qvel[0]
         self._inertia = plant.sim.expand("dof_armature")[0]
         self._free_inertia = self._inertia.copy()
-        self._reach = robot.wheels.radius + max(robot.body.size) + robot.body.com_height
         self._goal: Floats | None = None  # the position and quaternion that the hand moves to
         self._wheel_speeds: Floats | None = None
         self._turn_steps = self._shove_steps = self._shoves = 0
@@ -64,12 +63,14 @@ class World:
 
     def hold(self, pitch: float, *, lifted: bool = False) -> None:
         """Carry the robot to this pitch, with its wheels on the floor or clear of it."""
-        forwards = self.plant.forwards[0]
+        robot, forwards = self.plant.robot, self.plant.forwards[0]
         turn = np.array([math.atan2(forwards[1], forwards[0]), pitch, 0])
         self._goal = np.append(self._position[:2], np.zeros(5))
-        self._goal[2] = 1.2 * self._reach if lifted else self.plant.robot.wheels.radius
+        self._goal[2] = robot.wheels.radius + lifted * max(robot.body.size) / 2
         mujoco.mju_euler2Quat(self._goal[3:], turn, "zyx")
-        self._inertia[CHASSIS] = FIRM * self.plant.dynamics.mass * np.repeat([1, self._reach**2], 3)
+        self._inertia[CHASSIS] = (
+            FIRM * self.plant.dynamics.mass * np.repeat([1, max(robot.body.size) ** 2], 3)
+        )
         self.standing = False
 
     def let_go(self) -> None:

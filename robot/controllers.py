@@ -1,0 +1,38 @@
+"""What `drive` and `flash` accept: a run folder, a policy.h, or nothing for the bundled one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from upright.errors import UprightError
+from upright.evaluation.entrants import open_entrant
+from upright.evaluation.scores import score
+from upright.evaluation.trials import Trials
+from upright.evaluation.verdict import Verdict, judge, verdict_for
+from upright.firmware.build import Firmware
+from upright.models.robot import Robot, load_robot
+
+
+def is_header(controller: str | Path | None) -> bool:
+    path = Path(controller or "")
+    return path.suffix.lower() == ".h" and not path.is_dir()
+
+
+def firmware_for(controller: str | Path | None, robot: str | Path | None = None) -> Firmware:
+    """`robot` gives the wiring, and must be the one that the controller was made for.
+
+    A run's header is rebuilt from its weights. Only a header file that is named is taken as it is.
+    """
+    if controller is None or not is_header(controller):
+        firmware = Firmware.of(controller)
+        return replace(firmware, robot=load_robot(robot or firmware.robot))
+    entrant = open_entrant(controller)
+    if not (made_for := robot or entrant.robot):
+        raise UprightError(f"{controller}: name the robot that it is for with --robot")
+    return Firmware(entrant.header or "", load_robot(made_for))
+
+
+def verdict_on(controller: str | Path | None, robot: Robot) -> Verdict:
+    if controller is None or not is_header(controller):
+        return verdict_for(controller, robot)
+    trials, entrant = Trials(robot), open_entrant(controller)
+    return judge(trials, entrant, score(trials, entrant.build(robot)))
