@@ -13,8 +13,8 @@ from upright.network import Floats
 from upright.robot.identify import units
 from upright.robot.identify.columns import IMU, SIDES, TEXT, Hints
 from upright.robot.identify.table import Table, read_table
+from upright.robot.record import LOG_FORMAT
 
-LOG_FORMAT = 1
 STEADY_STEP = 0.25  # s; rows further apart than this show only where a speed settles
 TABLE_ROWS = 200  # more rows than this without a time are no table of steady speeds
 GAP = 10  # usual steps without a row, after which a new stretch begins
@@ -75,7 +75,7 @@ class Logs:
 
     def _add(self, table: Table, hints: Hints, robot: Robot, notes: list[str]) -> None:
         columns = table.columns
-        if (columns.get("log_format", np.zeros(0)) > LOG_FORMAT).any():
+        if "log_format" in columns and np.mean(columns["log_format"] > LOG_FORMAT) > 0.5:
             raise UprightError("it is in a newer format; upgrade Upright")
         _check_gaps(table, notes)
         time, full = units.seconds(table, hints, notes), units.full_duty(table, hints, notes)

@@ -17,8 +17,10 @@ _LAST_MARK = re.compile(r"[-+]?[\d.,]*([.,])\d+([eE][-+]?\d+)?%?")
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)")
 
 
-def decimal_mark(cells: Sequence[str], delimiter: str) -> str:
-    """Point or comma, as shown by the cells in which it cannot separate thousands."""
+def decimal_mark(cells: Sequence[str], delimiter: str) -> str | None:
+    """Point, comma or neither, as shown by the cells in which it cannot separate thousands."""
+    if not re.search("[.,]", "".join(cells)):
+        return None
     marks, doubtful = set(), []
     for cell in cells:
         tidy = cell.translate(_TIDY)[:40]
@@ -35,7 +37,7 @@ def decimal_mark(cells: Sequence[str], delimiter: str) -> str:
             f"it has {problem}, so its numbers can be read in two ways; save it with decimal "
             f"points and without thousands separators"
         )
-    return "," if with_comma else "."
+    return "," if with_comma else "." if doubtful else None
 
 
 def to_numbers(cells: Sequence[str], mark: str) -> Floats:

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from upright.robot.identify.numbers import decimal_mark, to_numbers
 SIZE_LIMIT = 500 * MEGABYTE  # about five hours of `upright record`
 LINE_LIMIT = 10_000  # characters
 HEAD = 100  # lines in which the header is sought
-CHUNK = 10_000  # rows held as text at a time
+CHUNK = 500  # rows held as text at a time
 DELIMITERS = ";\t,| "
 
 Row = list[str]
@@ -49,25 +49,31 @@ def read_table(path: Path, hints: Hints) -> Table:
     )
     names, rows = _header(rows)
     roles = assign(names, hints)
-    mark, clock_time = "", False
-    parts: dict[str, list[NDArray[Any]]] = {role: [] for role in roles}
-    while chunk := list(itertools.islice(rows, CHUNK)):
-        # A row of another width is a message, a total or two lines run together.
-        chunk = [row for row in chunk if not any(row[len(names) :])]
-        cells = {role: [r[i] if i < len(r) else "" for r in chunk] for role, i in roles.items()}
-        if not mark:
-            sample = [c for role in roles if role not in TEXT for c in cells[role][:2000]]
-            mark = decimal_mark(sample, delimiter)
-            clock_time = sum(":" in cell for cell in cells.get("time", ())) > len(chunk) / 2
-        for role, column in cells.items():
-            parts[role].append(_words(column) if role in TEXT else to_numbers(column, mark))
-    if not any(len(part) for part in next(iter(parts.values()))):
+    fitting = (row for row in rows if not any(row[len(names) :]))  # or two lines ran together
+    first = next(fitting, None)
+    if first is None:
         raise UprightError(
             f"no row fits its header of {len(names)} columns"
-            + ("; are there decimal commas between commas?" if mark and delimiter == "," else "")
+            + ("; are there decimal commas between commas?" if delimiter == "," else "")
         )
-    columns = {role: np.concatenate(part) for role, part in parts.items()}
+    columns = _convert(itertools.chain([first], fitting), roles, delimiter)
+    clock_time = "time" in roles and bool(re.search(r"\d:\d", "".join(first[roles["time"] :][:1])))
     return Table({role: names[i] for role, i in roles.items()}, columns, clock_time)
+
+
+def _convert(rows: Iterator[Row], roles: dict[str, int], delimiter: str) -> dict[str, NDArray[Any]]:
+    parts: dict[str, list[NDArray[Any]]] = {role: [] for role in roles}
+    mark = None
+    while chunk := list(itertools.islice(rows, CHUNK)):
+        cells = list(itertools.zip_longest(*chunk, fillvalue=""))
+        cells += [("",) * len(chunk)] * (max(roles.values()) + 1 - len(cells))
+        numeric = (cell for role, i in roles.items() if role not in TEXT for cell in cells[i])
+        mark = mark or decimal_mark(list(numeric), delimiter)  # a log may begin in whole numbers
+        for role, i in roles.items():
+            parts[role].append(
+                _words(cells[i]) if role in TEXT else to_numbers(cells[i], mark or ".")
+            )
+    return {role: np.concatenate(parts.pop(role)) for role in roles}
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -149,5 +155,5 @@ def _digits(cell: str) -> int:
     return len(re.sub(r"[.,].*|\D", "", cell))
 
 
-def _words(cells: list[str]) -> NDArray[np.str_]:
+def _words(cells: Sequence[str]) -> NDArray[np.str_]:
     return np.strings.lower(np.strings.strip(np.array(cells, dtype="U12")))

@@ -165,6 +165,12 @@ def test_however_it_is_saved_it_reads_the_same(log, save):
             np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
 
 
+def test_decimal_commas_that_only_begin_late(log):
+    rows = [f"{ms};0;0" for ms in range(2000)] + ["2000;1;12,500", "2001;1;13,25", "2002;1;14"]
+    (trace,) = read(log("\n".join(["time_ms;duty;rad/s", *rows, ""]))).traces
+    assert trace.motion[-3:].tolist() == [12.5, 13.25, 14]
+
+
 def test_a_number_that_is_cut_off_is_not_believed(log):
     (sweep,) = read(log("duty,rpm\n0.2,90\n0.5,240\n0.8,390\n1,4")).sweeps
     assert sweep.duty.tolist() == [0.2, 0.5, 0.8]
