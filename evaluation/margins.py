@@ -75,7 +75,9 @@ def find_margins(trials: Trials, controller: Controller) -> dict[str, Margin]:
         }
         plant = trials.plant(count, ranges)
         plant.reset(everyone, fixed)
-        plant.place(everyone, plant.balance_pitch - fixed["slope"], np.zeros(count))
+        # Facing straight up or down any slope, and never in perfect balance, which needs no skill.
+        lean = DESCRIBED.start_lean[1] * trials.dynamics.steepest_lean
+        plant.place(everyone, plant.balance_pitch - fixed["slope"] + lean, np.zeros(count))
         rig = Rig(plant, controller)
         traces = [trials.hold(rig, responses, mirror * stick) for responses, stick in COURSE]
         speed = traces[-1].motion[-steps_in(trials.seconds(1)) :, :, 0].mean(axis=0)

@@ -22,7 +22,7 @@ class WebScene:
     def __init__(self, server: viser.ViserServer, model: mujoco.MjModel) -> None:
         self._model, self._data = model, mujoco.MjData(model)
         mujoco.mj_forward(model, self._data)
-        follows = model.ncam and model.cam_mode[0] in (
+        follows = model.ncam and int(model.cam_mode[0]) in (
             MODES.mjCAMLIGHT_TRACK,
             MODES.mjCAMLIGHT_TRACKCOM,
         )
