@@ -21,7 +21,7 @@ CHECKED_LINE = re.compile(rb"(\{.*\})\*([0-9a-f]{4})")
 
 def find_port() -> str:
     """The one port that could be an ESP32's."""
-    ports = sorted(port.device for port in list_ports.comports() if port.vid in VENDORS)
+    ports: list[str] = sorted(port.device for port in list_ports.comports() if port.vid in VENDORS)
     if not ports:
         raise UprightError("no robot found on USB; plug it in with a data cable, or give --port")
     if len(ports) > 1:

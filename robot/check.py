@@ -17,7 +17,7 @@ from upright.network import Floats
 from upright.robot import wiring
 from upright.robot.link import Link
 from upright.robot.messages import Hello, Sample
-from upright.robot.operator import LIFT, Operator, press_enter, run_routine, stop
+from upright.robot.operator import LIFT, Operator, press_enter, run_routine
 from upright.settings import locate
 
 IMU_NAMES = {0x19: "MPU6886", 0x68: "MPU6050", 0x70: "MPU6500", 0x71: "MPU9250", 0x73: "MPU9255"}
@@ -49,11 +49,9 @@ def check(
     _check_boot(hello)
 
     operator = Operator(link, hello.robot.twin, confirm)
-    operator.ask("Pick the robot up and hold it upright and still", "lift")
-    stop(link)
-    with link.repeating({"do": "log"}):
-        found = _find_axes(operator, flashed)
-        by_hand = [_turn_by_hand(operator, side, described) for side in SIDES]
+    operator.take_hold("Pick the robot up and hold it upright and still")
+    found = _find_axes(operator, flashed)
+    by_hand = [_turn_by_hand(operator, side, described) for side in SIDES]
     found |= wiring.encoders(flashed, by_hand)
     found |= wiring.motors(flashed, by_hand, _run_motors(operator, described))
 
@@ -90,15 +88,12 @@ def _check_boot(hello: Hello) -> None:
 
 def _samples(link: Link) -> Iterator[Sample]:
     """Those from now on, without any that piled up during a prompt."""
-    first, deadline = link.status().step, link.clock() + link.patience
-    while link.clock() < deadline:
-        for sample in (sample for batch in link.poll() for sample in batch.samples):
+    first = link.status().step
+    for sample in (sample for batch in link.log() for sample in batch.samples):
+        if sample.step > first:
             if sample.state != "stopped":
                 raise UprightError("the robot restarted or was started; run the check again")
-            if sample.step > first:
-                deadline = link.clock() + link.patience
-                yield sample
-    raise UprightError(f"the robot sends no readings ({link.status().summary})")
+            yield sample
 
 
 def _acceleration(sample: Sample) -> Floats:

@@ -45,6 +45,8 @@ def flash(
         raise UprightError("this controller is not fit to flash; --force flashes it anyway")
     if project is not None:
         write_project(firmware, project)
+        if " " in str(project.resolve()):
+            print("PlatformIO will not build in a path with a space; move the folder first.")
         print(f"Wrote {project}. Build it there with `pio run` or `idf.py build`.")
     elif port is not None:
         print("Lay the robot down, with its wheels clear of the table.")

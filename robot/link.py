@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -75,6 +75,17 @@ class Link(ABC):
             elif isinstance(message, Greeting):
                 self._hello = message.hello
         return [message for message in messages if isinstance(message, Samples)]
+
+    def log(self) -> Generator[Samples, None, None]:
+        """Samples, from now until the generator is closed."""
+        with self.repeating({"do": "log"}):
+            starved = 0.0
+            while starved <= 2 * self.patience:
+                start = self.clock()
+                batches = [batch for batch in self.poll() if batch.samples]
+                starved = 0 if batches else starved + self.clock() - start
+                yield from batches
+        raise UprightError(f"the robot sends no readings ({self.status().summary})")
 
     def wait(self, seconds: float, until: Callable[[], object] = bool) -> bool:
         """Poll for so long, or until the condition holds. Returns whether it does."""

@@ -1,7 +1,7 @@
 """What the tools ask of the person with the robot, and of its motors."""
 
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,27 +42,20 @@ class Operator:
         else:
             self.confirm(instruction)
 
-
-def stop(link: Link) -> None:
-    """Stop the robot, with its sensors calibrated, so that it cannot arm while it is handled."""
-    with link.repeating({"do": "stop"}):
-        if link.status().state == "starting":
-            print("Keep the robot still for a second.")
-        link.wait(STILL_PATIENCE, lambda: link.status().state in ("stopped", "failed"))
-    link.wait(0.1)  # for the last of those stops to be behind it
-    if (status := link.status()).state != "stopped" or status.reason != "client":
-        raise UprightError(f"the robot is not ready ({status.summary})")
-
-
-@contextmanager
-def _running(link: Link, routine: str) -> Iterator[None]:
-    """The motors run only while commands keep coming, so killing this process stops them."""
-    try:
-        with link.repeating({"vel": 0, "yaw": 0}), link.repeating({"do": "log"}):
-            link.send({"do": routine})
-            yield
-    finally:
-        link.send({"do": "stop"})
+    def take_hold(self, instruction: str) -> None:
+        """Have the robot lifted, and leave it stopped and calibrated."""
+        link = self.link
+        # Stopping a balancing robot would drop it. Any other could arm in the hand.
+        if link.status().state != "balancing":
+            link.send({"do": "stop"})
+        self.ask(instruction, "lift")
+        with link.repeating({"do": "stop"}):
+            if link.status().state == "starting":
+                print("Keep the robot still for a second.")
+            link.wait(STILL_PATIENCE, lambda: link.status().state in ("stopped", "failed"))
+        link.wait(0.1)  # for the last of those stops to be behind it
+        if (status := link.status()).reason != "client":
+            raise UprightError(f"the robot is not ready ({status.summary})")
 
 
 def run_routine(link: Link, routine: Literal["excite", "test"]) -> Generator[Samples, None, None]:
@@ -72,16 +65,21 @@ def run_routine(link: Link, routine: Literal["excite", "test"]) -> Generator[Sam
         raise UprightError("someone else is driving the robot; close their page first")
     if status.battery == 0:
         raise UprightError("the robot's battery is empty")
-    deadline, started, over = link.clock() + link.patience, False, False
-    with _running(link, routine):
-        while not over:
-            for batch in link.poll():
+    deadline, started = link.clock() + link.patience, False
+    # The motors run only while commands keep coming, so killing this process stops them.
+    with link.repeating({"vel": 0, "yaw": 0}), closing(link.log()) as batches:
+        try:
+            yield next(batches)
+            link.send({"do": routine})
+            for batch in batches:
                 yield batch
-                for sample in batch.samples:
-                    powered = sample.state in ("exciting", "testing")
-                    started, over = started or powered, started and not powered
-            over |= not started and link.clock() > deadline
-        status = link.status()
+                powered = [sample.state in ("exciting", "testing") for sample in batch.samples]
+                started |= any(powered)
+                if not powered[-1] and (started or link.clock() > deadline):
+                    break
+            status = link.status()
+        finally:
+            link.send({"do": "stop"})
     if not started or status.reason != "finished":
         raise UprightError(
             f"the motors {'stopped early' if started else 'did not start'} ({status.summary})"

@@ -12,7 +12,7 @@ from upright.errors import UprightError
 from upright.models.robot import PERIOD
 from upright.robot.link import Link
 from upright.robot.messages import Sample, Samples
-from upright.robot.operator import LIFT, Operator, press_enter, run_routine, stop
+from upright.robot.operator import LIFT, Operator, press_enter, run_routine
 
 LOG_FORMAT = 1
 COLUMNS = ("time_s", *Sample._fields[2:], "lost", "restarts", "log_format")
@@ -44,7 +44,7 @@ def record(link: Link, path: str | Path | None = None, seconds: float | None = N
     recording = Recording(_new_file(path, "log"))
     link.hello()
     try:
-        _write(link, _listen(link), recording, seconds or math.inf)
+        _write(link, link.log(), recording, seconds or math.inf)
     except KeyboardInterrupt:
         if not recording.samples:
             raise
@@ -56,10 +56,8 @@ def record_excitation(
 ) -> Recording:
     """Have the robot lifted, run its motors through the excitation, and log that to a new file."""
     recording = Recording(_new_file(path, "excitation"))
-    operator = Operator(link, link.hello().robot.twin, confirm)
-    operator.ask(LIFT, "lift")  # before the stop, which would drop a balancing robot
-    stop(link)
-    link.wait(3, lambda: abs(link.status().speed) < 0.002)
+    Operator(link, link.hello().robot.twin, confirm).take_hold(LIFT)
+    link.wait(3, lambda: abs(link.status().speed) < 0.002)  # for the wheels to run down
     _write(link, run_routine(link, "excite"), recording, math.inf)
     return recording
 
@@ -69,14 +67,6 @@ def _new_file(path: str | Path | None, stem: str) -> Path:
     if path.exists():
         raise UprightError(f"{path}: exists; choose another name")
     return path
-
-
-def _listen(link: Link) -> Generator[Samples, None, None]:
-    with link.repeating({"do": "log"}):
-        while True:
-            yield from link.poll()
-            if link.telemetry and link.telemetry.state == "failed":
-                raise UprightError(f"the robot has nothing to log ({link.telemetry.summary})")
 
 
 def _write(

@@ -6,7 +6,7 @@ import math
 import os
 import secrets
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import NoReturn
 
@@ -33,12 +33,14 @@ class TwinServer:
         self.twin, self._secret = twin, secret
         self.url = ""
         self.serial_port: str | None = None  # Windows has no pseudo-terminals
-        self._pump_serial = lambda: None
+        self._pump_serial: Callable[[], None] = lambda: None
         self._stepped = asyncio.Event()
 
     @asynccontextmanager
     async def listening(self, host: str = LOOPBACK, port: int = 0) -> AsyncIterator[None]:
         """Port 0 is any free one."""
+        if not 0 <= port < 2**16:
+            raise UprightError(f"the port must be from 0 to 65535, not {port}")
         app = web.Application(middlewares=[self._guard])
         app.add_routes([web.get("/", self._page), web.get("/ws", self._websocket)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
@@ -47,8 +49,8 @@ class TwinServer:
             stack.push_async_callback(runner.cleanup)
             try:
                 await web.TCPSite(runner, host, port).start()
-            except (OSError, OverflowError) as error:
-                cause = os.strerror(error.errno) if getattr(error, "errno", 0) > 0 else error
+            except OSError as error:
+                cause = os.strerror(error.errno) if error.errno else error
                 raise UprightError(f"cannot serve on {host} port {port}: {cause}") from None
             query = f"?key={self._secret}" if self._secret else ""
             self.url = f"http://{host}:{runner.addresses[0][1]}/{query}"

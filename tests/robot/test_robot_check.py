@@ -52,7 +52,8 @@ def test_each_bridge_balances_however_it_is_wired(firmwares, kind, pins):
     twin = Twin(firmwares["kit"], load_robot("kit").model_copy(update={"board": board}))
     twin.stick = (1, 0)
     twin.run(3)
-    assert twin.world.plant.motion[0] == pytest.approx([0.5, 0], abs=0.1)
+    plant = twin.world.plant
+    assert plant.motion[0] == pytest.approx([plant.dynamics.speed_limit, 0], abs=0.1)
     twin.link().send({"do": "stop"})
     twin.step()
     assert not any(twin.circuit.levels.values())

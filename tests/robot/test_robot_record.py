@@ -12,7 +12,6 @@ import pytest
 from upright.cli import main
 from upright.errors import UprightError
 from upright.robot.cable import SerialLink
-from upright.robot.operator import stop
 from upright.robot.record import COLUMNS, record, record_excitation
 from upright.robot.twin.circuit import IMU
 from upright.robot.twin.terminal import Terminal
@@ -135,6 +134,14 @@ def test_a_full_disk_is_named_and_the_rows_before_it_stay(served, tmp_path):
     assert len((tmp_path / "log.csv").read_text().splitlines()) > 50
 
 
+def test_a_robot_whose_sensors_die_ends_the_log_with_the_reason(twin, tmp_path):
+    with (
+        SteppedCable(twin, {100: lambda _: twin.circuit.chips.pop(IMU)}) as link,
+        pytest.raises(UprightError, match=r"no readings .*I2C bus.*\nkept"),
+    ):
+        record(link, tmp_path / "log.csv", 60)
+
+
 def test_an_existing_file_is_never_replaced(twin, tmp_path):
     (tmp_path / "log.csv").write_text("mine")
     with pytest.raises(UprightError, match="exists"):
@@ -175,7 +182,7 @@ def test_the_excitation_ends_if_its_client_goes_silent_or_the_robot_is_on_the_fl
 ):
     twin, link = either_twin, either_twin.link()
     twin.world.hold(0, lifted=lifted)
-    stop(link)
+    link.send({"do": "stop"})
     link.wait(1)
     link.send({"do": "excite"})
     if not lifted:

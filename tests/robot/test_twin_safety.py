@@ -57,8 +57,10 @@ def test_it_drives_as_the_stick_says_despite_the_gyros_bias(either_twin):
     twin.stick = (0.8, 0.5)
     twin.run(3)
     status, truth = link.status(), twin.world.plant.motion[0]
-    assert status.speed_command == pytest.approx(0.4, abs=0.001) and status.yaw_command < 0
-    assert truth == pytest.approx([status.speed_command, status.yaw_command], abs=0.1)
+    limits = twin.world.plant.dynamics
+    asked = [0.8 * limits.speed_limit, -0.5 * limits.yaw_limit]
+    assert [status.speed_command, status.yaw_command] == pytest.approx(asked, abs=0.001)
+    assert truth == pytest.approx(asked, abs=0.1)
     assert truth == pytest.approx([status.speed, status.yaw_rate], abs=0.1)
     assert status.pitch == pytest.approx(twin.world.plant.pitch[0], abs=0.05)
 
@@ -100,7 +102,8 @@ def test_a_fall_stops_the_motors_and_standing_it_up_arms_it_again(either_twin):
 def test_a_pick_up_stops_it_until_it_has_been_laid_down(either_twin, lean):
     twin, link = either_twin, either_twin.link()
     twin.world.hold(lean, lifted=True)
-    assert_stops(twin, link, "picked_up", within=2)
+    # Held exactly at its balance point, the wheels take a while to run away.
+    assert_stops(twin, link, "picked_up", within=1.5 if lean else 8)
     twin.run(3)
     assert outcome(link) == ("stopped", "picked_up")
     twin.world.do("tip")
