@@ -73,9 +73,14 @@ class Dynamics:
         return self.robot.motor.free_speed * RPM * self.robot.wheels.radius
 
     @cached_property
+    def cruising_duty(self) -> float:
+        """The most duty to spend on driving. Weak motors must keep more in hand for balancing."""
+        return max(1 - 0.29 / self._motor_lean, 0.55)
+
+    @cached_property
     def speed_limit(self) -> float:
-        """Full stick forwards. The rest of the motors' speed is kept for balancing."""
-        return min(self.robot.limits.speed, 0.45 * self.top_speed)
+        """Full stick forwards: what a battery that is half spent can still cruise at."""
+        return min(self.robot.limits.speed, 0.55 * self.cruising_duty * self.top_speed)
 
     @cached_property
     def yaw_limit(self) -> float:
@@ -83,6 +88,11 @@ class Dynamics:
         return min(
             self.robot.limits.yaw_rate, 0.15 * self.top_speed / (self.robot.wheels.track / 2)
         )
+
+    @cached_property
+    def turn_duty(self) -> float:
+        """The most that each wheel's duty departs from the mean: four times a full-stick turn's."""
+        return max(4 * self.yaw_limit * self.robot.wheels.track / 2 / self.top_speed, 0.2)
 
     @cached_property
     def mass_matrix(self) -> Floats:
@@ -125,6 +135,11 @@ class Dynamics:
         return min(self._motor_lean, GRIP_LEAN)
 
     @cached_property
+    def braking_lean(self) -> float:
+        """The steepest lean to take on purpose: a weak battery must still get it back."""
+        return min(0.85 * GRIP_LEAN, 0.32 * self._motor_lean)
+
+    @cached_property
     def largest_shove(self) -> float:
         """About the largest impulse that can be caught, in N s at the centre of mass."""
         velocities = np.linalg.solve(self.mass_matrix, [1, self.lever])
@@ -141,8 +156,8 @@ class Dynamics:
     @cached_property
     def response_time(self) -> float:
         """Seconds that a change of speed takes: the robot must lean first, and not too far."""
-        leaning = self.lean_model[0] * self.speed_limit / (self.steepest_lean / 2)
-        return max(4 * self.fall_time, float(leaning))
+        lean = 0.59 * self.braking_lean
+        return max(4 * self.fall_time, float(self.lean_model[0] * self.speed_limit / lean))
 
     @property
     def _motor_lean(self) -> float:

@@ -16,10 +16,10 @@ from upright.settings import Settings, locate, read_toml
 BUILT_IN = Path(__file__).with_name("robots")
 PERIOD = 0.005  # s between control steps, in training and on the robot
 
-Mass = Annotated[float, Field(gt=0, le=500)]
-Length = Annotated[float, Field(ge=0.001, le=5)]
-Offset = Annotated[float, Field(ge=-5, le=5)]
-Inertia = Annotated[float, Field(gt=0, le=1000)]
+Mass = Annotated[float, Field(gt=0, le=50_000)]
+Length = Annotated[float, Field(ge=0.001, le=50)]
+Offset = Annotated[float, Field(ge=-50, le=50)]
+Inertia = Annotated[float, Field(gt=0, le=1e6)]
 Duty = Annotated[float, Field(ge=0, le=0.45)]
 
 
@@ -51,7 +51,7 @@ class Motor(Settings):
     """One geared DC motor, as seen at its wheel."""
 
     free_speed: Annotated[float, Field(ge=1, le=50_000)]  # rpm at full duty, unloaded
-    stall_torque: Annotated[float, Field(ge=1e-4, le=1000)]  # N m at full duty
+    stall_torque: Annotated[float, Field(ge=1e-4, le=1e6)]  # N m at full duty
     gear_ratio: Annotated[float, Field(ge=1, le=2000)] = 1
     # s for a lifted wheel to make 63% of a change of speed. Left out: estimated from the gearing.
     lag: Annotated[float, Field(ge=0.001, le=10)] | None = None

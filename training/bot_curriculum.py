@@ -29,7 +29,7 @@ class PolicyConfig(Settings):
     critic: Widths = (64, 64)
     critic_activation: Literal["tanh", "relu"] = "relu"
     privileged_critic: bool = False
-    exploration: Positive = 0.3  # the first deviation of the actions; PPO then learns it
+    exploration: tuple[Positive, Positive] = (0.3, 0.3)  # each action's first deviation
 
     @model_validator(mode="after")
     def _refuse_clashes(self) -> Self:

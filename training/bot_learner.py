@@ -1,9 +1,9 @@
 """PPO on the balance bot, one phase at a time."""
 
-import math
 from collections.abc import Callable, Mapping
 
 import numpy as np
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import ConstantSchedule
 
@@ -44,13 +44,13 @@ class BotLearner:
                 "critic": config.critic,
                 "activations": (config.activation, config.critic_activation),
                 "turning": [name in TURNING for name in inputs] if config.symmetric else None,
-                "log_std_init": math.log(config.exploration),
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
             seed=run.manifest.seed,
             device="cpu",
             **self.ppo.model_dump(exclude={"n_envs"}),
         )
+        self.model.policy.log_std.data[:] = torch.tensor(config.exploration).log()
         if config.start_from_lqr:
             self.model.policy.start_as(design_lqr(robot).network)
 

@@ -1,17 +1,21 @@
 """A classical controller for any bot: LQR with integral action and allowance for delay."""
 
+import math
+
 import numpy as np
 
 from upright.envs.bot.estimator import Constants
 from upright.envs.bot.fusion import FusionEstimator
 from upright.envs.bot.policy import Policy
-from upright.models.dynamics import Dynamics
+from upright.models.dynamics import GRAVITY, Dynamics
 from upright.models.robot import PERIOD, Robot
 from upright.network import Floats, Layer, Network
 from upright.training.riccati import discrete_gain, discretise
 
 Gains = dict[str, float]  # duty per SI unit of each of the estimator's inputs
 X = {}
+GYRO_NOISE, ACCEL_NOISE = 0.013, 0.3  # rad/s and m/s², of a cheap IMU on a running robot
+BUZZ = 0.022  # the duty that this noise may cause
 
 
 def design_lqr(robot: Robot) -> Policy:
@@ -29,7 +33,7 @@ def design_lqr(robot: Robot) -> Policy:
         "distance_error": drive.pop("distance_error"),
     }
     drive["speed_error"] = drive["speed_target"]
-    lean_limit = drive["pitch"] * X.get("lm", 0.85) * dynamics.steepest_lean
+    lean_limit = drive["pitch"] * dynamics.braking_lean
     # The duty at which each unit saturates; for drive and turn, beyond where the motors do.
     limits = np.array([1.2 + lean_limit, 1.5 * constants["turn_scale"], lean_limit])
     weight = [
@@ -45,16 +49,19 @@ def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     a, b = np.zeros((4, 4)), np.zeros(4)
     a[:3, :3], b[:3] = dynamics.pitch_model
     a[3, 1] = 1
-    speed = dynamics.speed_limit
+    speed = max(dynamics.speed_limit, GRAVITY * dynamics.fall_time / 3)
     tolerances = {
         "pitch": X.get("qp", 0.3) * dynamics.steepest_lean,
         "speed_error": X.get("qv", 0.15) * speed,
         "pitch_rate": X.get("qq", 3) * dynamics.steepest_lean / dynamics.fall_time,
         "distance_error": X.get("qx", 0.2) * speed * dynamics.response_time,
     }
-    gains = _regulate(
-        a, b, tolerances, "drive", constants["duty_lag"], _delay(dynamics), X.get("du", 1)
-    )
+    # The most agile design that sensor noise does not set buzzing.
+    for step in np.geomspace(1, 0.01, 21):
+        gains = _regulate(a, b, tolerances, "drive", constants["duty_lag"], _delay(dynamics), step)
+        speed_noise = math.hypot(ACCEL_NOISE * PERIOD, GYRO_NOISE * constants["imu_height"])
+        if math.hypot(gains["pitch_rate"] * GYRO_NOISE, gains["speed_error"] * speed_noise) < BUZZ:
+            break
     gains["balance"] = -gains["pitch"]
     gains["drag"] = _feedforward(gains, "drive") * X.get("dg", 0.85)
     # The motion that follows the target exactly, per unit of its speed, acceleration and jerk.

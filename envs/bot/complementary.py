@@ -23,6 +23,7 @@ class ComplementaryEstimator(Estimator):
         return {
             "tick": dynamics.tick,
             "accel_share": 0.01,
+            "turn_scale": dynamics.turn_duty,
             "pitch_unit": 0.2,
             "pitch_rate_unit": 0.2 / dynamics.fall_time,
             "left_speed_unit": wheel_speed,
@@ -45,9 +46,6 @@ class ComplementaryEstimator(Estimator):
         self.inputs[2:4] = (readings.ticks - self._ticks).T * (self.constants["tick"] / PERIOD)
         self.inputs[4:] = command.T
         self._ticks[:] = readings.ticks
-
-    def _mixing(self) -> Floats:
-        return np.eye(2)
 
 
 def _gravity_pitch(readings: Readings) -> Floats:

@@ -30,7 +30,8 @@ class Estimator(ABC):
         self.constants = constants
         self.inputs = np.zeros((len(self.INPUTS), count))  # in SI units, one robot to a column
         self.scales = np.array([1 / constants[f"{name}_unit"] for name in self.INPUTS])
-        self.mixing = self._mixing()
+        # Actions are drive and turn. Exploring each wheel on its own would mostly spin the robot.
+        self.mixing = np.array([[1, -constants["turn_scale"]], [1, constants["turn_scale"]]])
 
     @staticmethod
     @abstractmethod
@@ -44,10 +45,6 @@ class Estimator(ABC):
     @abstractmethod
     def update(self, readings: Readings, command: Floats, duty: Floats) -> None:
         """Take every robot's next readings, and the duties that it was last sent."""
-
-    @abstractmethod
-    def _mixing(self) -> Floats:
-        """The matrix from actions to left and right duties."""
 
     def observe(self, ids: Ids | slice = slice(None)) -> Floats:
         """The scaled inputs, one robot to a row."""

@@ -59,10 +59,10 @@ class FusionEstimator(Estimator):
         tick_distance = dynamics.tick * radius
         lean = dynamics.steepest_lean / 4
         # The observer's poles, 1/s. Coarse encoders are trusted more slowly.
-        fast, slow = min(20, 0.014 * speed / tick_distance), 2.5
+        fast, slow = min(20, 0.03 * speed / tick_distance), 2.5
         motor_lag = dynamics.mass_matrix[0, 0] * radius**2 / (2 * dynamics.damping)
         stall_force = 2 * robot.motor.stall_torque / radius
-        turn = min(1.0, 4 * yaw / dynamics.top_speed * robot.wheels.track / 2)
+        turn = dynamics.turn_duty
 
         def share(seconds: float) -> float:
             return float(1 - np.exp(-PERIOD / seconds))
@@ -104,8 +104,8 @@ class FusionEstimator(Estimator):
             "heading_limit": 0.4 * yaw * response,
             "duty_lag": share(0.65 * max(robot.motor.delay, PERIOD)),
             "load_lag": share(0.6 * motor_lag + robot.motor.delay),
-            "load_limit": 0.82,
-            "spare_speed": 0.25 * dynamics.top_speed,
+            "load_limit": dynamics.cruising_duty,
+            "spare_speed": 0.19 * dynamics.top_speed,
             "turn_scale": turn,
             "pitch_unit": lean,
             "pitch_rate_unit": lean / dynamics.fall_time,
@@ -134,6 +134,8 @@ class FusionEstimator(Estimator):
         self._age[ids] = self.constants["balance_first"]
         gravity_pitch = clamp(-readings.accel[:, 0] / GRAVITY, 0.5)
         self._pitch[ids] = gravity_pitch - self.constants["upright_pitch"]
+        # A hand holds it near its balance point, which is about as uncertain as the hand.
+        self._balance[ids] = self._pitch[ids] / 2
 
     def update(self, readings: Readings, command: Floats, duty: Floats) -> None:
         ticks = readings.ticks.T
@@ -205,16 +207,14 @@ class FusionEstimator(Estimator):
         spare = k["load_limit"] - np.abs(self._slow_duty[1])
         forwards = spare - np.maximum(self._load, -k["braking_allowance"] - self._load)
         backwards = spare - np.maximum(-self._load, self._load - k["braking_allowance"])
-        change = np.minimum(self._change[0], k["spare_speed"] * forwards)
+        # With none to spare, the target falls back towards zero, but never past it.
+        most = np.maximum(k["spare_speed"] * forwards, np.minimum(-self._target[0], 0))
+        least = np.minimum(-k["spare_speed"] * backwards, np.maximum(-self._target[0], 0))
         self._change[0] = clamp(
-            np.maximum(change, -k["spare_speed"] * backwards), k["change_limit"]
+            np.maximum(np.minimum(self._change[0], most), least), k["change_limit"]
         )
         self._trend += self._smoothing * (self._change - self._trend)
         self._target += self._easing * self._trend
-
-    def _mixing(self) -> Floats:
-        turn = self.constants["turn_scale"]
-        return np.array([[1, -turn], [1, turn]])
 
 
 TURNING = FusionEstimator.INPUTS[6::2]  # the second of each pair

@@ -22,7 +22,7 @@ class Gate(Settings):
     """The most that is tolerated. An error that is left out is measured, but has no limit."""
 
     falls: Share = 0.05  # of the robots
-    speed_error: Positive | None = None  # RMS, in shares of full stick
+    speed_error: Positive | None = None  # the median robot's RMS, in shares of full stick
     yaw_error: Positive | None = None
     shove: NonNegative = 0  # given to every robot, in the units of the randomisation's `push`
     robots: Annotated[int, Field(ge=1, le=10_000)] = 64
@@ -30,24 +30,23 @@ class Gate(Settings):
     def examine(
         self, policy: Policy, ranges: DomainRandomConfig, commands: CommandConfig, seed: int
     ) -> dict[str, Check]:
-        """Fresh robots each follow two random commands, then are told to stop and are shoved."""
+        """Fresh robots find their balance, are shoved, and then follow two random commands."""
         rng = np.random.default_rng(seed)
         rig = Rig(Plant(policy.robot, self.robots, ranges, rng), policy)
         dynamics = rig.plant.dynamics
         settling = SETTLING * dynamics.response_time
+        rig.run(dynamics.response_time)
+        if self.shove:
+            force = self.shove * dynamics.largest_shove / SHOVE_TIME
+            rig.run(settling, shove=force * rng.choice([-1, 1], self.robots))
         hold = settling + max(MEASURING * dynamics.response_time, 2 * SMOOTHING)
         squares = []
         for _ in range(2):
             command = commands.sample(dynamics, self.robots, rng)
             squares.append(rig.run(hold, command).square_error(command, settling))
-        shares = np.mean(squares, axis=0) / np.square([dynamics.speed_limit, dynamics.yaw_limit])
-        speed_error, yaw_error = (
-            (1, 1) if rig.fallen.all() else np.sqrt(shares[~rig.fallen]).mean(0)
-        )
-        if self.shove:
-            rig.run(settling)
-            force = self.shove * dynamics.largest_shove / SHOVE_TIME
-            rig.run(settling, shove=force * rng.choice([-1, 1], self.robots))
+        errors = np.sqrt(np.mean(squares, axis=0)) / (dynamics.speed_limit, dynamics.yaw_limit)
+        # The median, since a robot on a weak battery is right to fall behind the stick.
+        speed_error, yaw_error = np.median(np.where(rig.fallen[:, None], 1, errors), axis=0)
         return {
             "falls": Check(float(rig.fallen.mean()), self.falls),
             "speed_error": Check(float(speed_error), self.speed_error),
