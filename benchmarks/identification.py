@@ -1,7 +1,7 @@
 """How well `upright identify` finds a twin's hidden numbers, and whether that helps training.
 
 python benchmarks/identification.py recover [TWINS]       # errors against the hidden truth
-python benchmarks/identification.py train [TWINS]         # train on the guess and on the result
+python benchmarks/identification.py train [SEED...]       # train on the guess and on the result
 python benchmarks/identification.py log SECONDS OUT.csv   # a long log of a BALA2, to time with
 """
 
@@ -94,13 +94,13 @@ def recover(twins: str = "20") -> None:
     print(f"{'worst':10}", *(f"{error:11.2f}" for error in np.abs(rows).max(axis=0)))
 
 
-def compare_training(twins: str = "3") -> None:
+def compare_training(*seeds: str) -> None:
     """Both controllers drive the same spread of robots around the truth."""
     from upright.bot import train
     from upright.evaluation.scores import score
     from upright.evaluation.trials import Trials
 
-    for seed in range(int(twins)):
+    for seed in map(int, seeds or "012"):
         guess, truth = guess_and_truth(seed)
         trials = Trials(truth.updated({"guesses": ()}))
         for label, robot in (("guess", guess), ("result", measured(guess, truth, seed))):

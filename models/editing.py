@@ -71,12 +71,7 @@ def update_robot_file(path: Path, changes: Mapping[str, Any], out: Path | None =
     Comments, order, the keys' letter case and line endings stay. None removes a key. The result
     goes to `out`, or back to `path`, and only if it is a valid robot.
     """
-    target = (out or path).resolve()
-    if target.parent == BUILT_IN.resolve():
-        raise UprightError(
-            f"{target.stem} is built in; make your own copy with "
-            f"`upright robot new robot.toml --like {target.stem}`"
-        )
+    target = _not_built_in(out or path)
     read_toml(path)  # for its messages about a broken file
     original = files.read_text(path, SIZE_LIMIT)
     document = tomlkit.parse(original.replace("\r\n", "\n").removesuffix("\n") + "\n")
@@ -105,12 +100,22 @@ def rounded_tables(value: Any, digits: int = 4) -> Any:
 
 def keep_a_copy(path: Path) -> Path | None:
     """Copy a file that is about to be replaced to the first free `NAME.1`, `NAME.2`, ..."""
-    if not path.exists() or not (content := files.read_bytes(path, SIZE_LIMIT)):
+    if not _not_built_in(path).exists() or not (content := files.read_bytes(path, SIZE_LIMIT)):
         return None
     copies = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
     copy = next(copy for copy in copies if not copy.exists())
     files.write(copy, content)
     return copy
+
+
+def _not_built_in(path: Path) -> Path:
+    """The real file behind any link."""
+    if path.resolve().parent == BUILT_IN.resolve():
+        raise UprightError(
+            f"{path.stem} is built in; make your own copy with "
+            f"`upright robot new robot.toml --like {path.stem}`"
+        )
+    return path.resolve()
 
 
 def _whole(table: Mapping[str, Any]) -> dict[str, Any]:

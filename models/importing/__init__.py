@@ -92,7 +92,8 @@ def import_model(
     try:
         robot = Robot.parse({"name": name, **tables}, path)
     except UprightError as error:
-        raise UprightError("\n".join([str(error), *_doubts_about_size(tables)])) from None
+        doubts = (f"{path}: too large for a robot file. {d}" for d in _doubts_about_size(tables))
+        raise UprightError(next(doubts, str(error))) from None
     source.notes += [f"It cannot balance: {reason}." for reason in obstacles(robot)]
     return Imported(robot, source.path, tuple(source.notes))
 
@@ -118,6 +119,6 @@ def _doubts_about_size(tables: Mapping[str, Any]) -> list[str]:
     factor = 10 ** max(round(math.log10(radius / 0.04)), 1)  # wheels are mostly about 8 cm across
     return [
         f"It may be drawn {factor} times life size: its wheels are {2 * radius:.3g} m across, and "
-        f"its {body['mass']:.3g} kg body is {height:.3g} m tall. If so, import it with "
+        f"its {body['mass']:.5g} kg body is {height:.3g} m tall. If so, import it with "
         f"--scale {1 / factor:g} and its real --mass."
     ]

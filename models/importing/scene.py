@@ -22,6 +22,9 @@ from upright.models.importing.source import (
 INCLUDE_LIMIT = 100
 _SECTIONS = {"compiler", "default", "asset", "worldbody", "tendon", "actuator", "sensor"}
 _SCENERY = {"light", "camera", "texture", "material", "hfield", "skin", "flexcomp", "composite"}
+# The compiler's settings that change a shape or a mass. Others may date from an older MuJoCo.
+_MEANINGFUL = {"angle", "eulerseq", "coordinate", "fitaabb", "inertiafromgeom", "inertiagrouprange"}
+_MEANINGFUL |= {"settotalmass", "boundmass", "boundinertia"}
 _TETRAHEDRON = " ".join(map(str, (SPECK * np.eye(4, 3)).flat))
 
 
@@ -55,7 +58,7 @@ def _cut_down(
     folder = ""
     for compiler in root.iterfind("compiler"):
         folder = compiler.get("meshdir", compiler.get("assetdir", folder))
-        compiler.attrib.update(strippath="false", fusestatic="false")
+        compiler.attrib = {key: value for key, value in compiler.items() if key in _MEANINGFUL}
     for mesh in root.iterfind("asset/mesh[@file]"):
         _locate_mesh(mesh, folder, (path, origins.get(mesh, path)), source)
     for model in root.iterfind("asset/model[@file]"):

@@ -11,7 +11,7 @@ from upright.files import MEGABYTE, read_bytes
 
 XML_LIMIT = 20 * MEGABYTE
 MESH_LIMIT = 200 * MEGABYTE
-BODY_LIMIT = 2000
+BODY_LIMIT = 500
 SPECK = 1e-5  # m: the size of what stands in for a mesh that cannot be read
 PARENTS_SEARCHED = 4
 
@@ -41,7 +41,7 @@ def parse_xml(xml: bytes | str, path: Path) -> Element:
         parser.Parse(xml, True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         reason = str(error).partition(":")[0]  # its line number does not count the comments
-        raise UprightError(f"{path.name} is not well-formed XML: {reason}") from None
+        raise UprightError(f"{path}: not well-formed XML: {reason}") from None
     return builder.close()
 
 

@@ -42,7 +42,7 @@ def find_stance(assembly: Assembly, wheels: tuple[Wheel, Wheel], *, flip: bool) 
     chassis = tree - first.bodies - second.bodies
     origin, axle = (first.centre + second.centre) / 2, _unit(second.centre - first.centre)
     mass, centre, _ = assembly.weigh(chassis)
-    if mass < 1e-6:
+    if not mass > 1e-6:
         lost = listed(assembly.source.missing_meshes)
         raise UprightError(
             "its chassis has no mass; give it an <inertial>"

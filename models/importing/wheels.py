@@ -42,7 +42,10 @@ def find_wheels(assembly: Assembly) -> tuple[Wheel, Wheel]:
     ]
     if not pairs:
         raise UprightError(f"not a two-wheeler: {_why_no_pair(assembly, wheels, len(hinges))}")
-    pair = max(pairs, key=lambda pair: round(pair[0].radius, 6))
+    # A scene may hold a trolley too, and a robot may have gears.
+    driven = model.actuator_trnid[model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT), 0]
+    robots = model.body_rootid[model.jnt_bodyid[driven]]
+    pair = max(pairs, key=lambda p: (_root(assembly, p[0]) in robots, round(p[0].radius, 6)))
     first = pair[0]
     same = [w for w in wheels if _root(assembly, w) == _root(assembly, first) and _alike(w, first)]
     if sum(a in same for a, _ in pairs) > 1:

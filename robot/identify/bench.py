@@ -120,7 +120,7 @@ def _between(series: Floats, at: Floats, column: NDArray[np.intp]) -> Floats:
 def _pieces(trace: Trace, length: float) -> Iterator[slice]:
     starts = np.flatnonzero(np.diff((trace.time - trace.time[0]) // length, prepend=-1))
     for start, stop in itertools.pairwise([*starts.tolist(), len(trace.time)]):
-        if stop - start > 4:
+        if stop - start > 4 and trace.time[stop - 1] - trace.time[start] > length / 20:
             yield slice(start, stop)
 
 

@@ -81,12 +81,10 @@ class Logs:
         time, full = units.seconds(table, hints, notes), units.full_duty(table, hints, notes)
         self.full_duty = max(self.full_duty, full)
         lifted, balancing = _states(table)
-        wheels = list(_wheels(table))
-        motions = {role: units.radians(table, role, hints, robot) for _, _, role, _ in wheels}
         if time is not None and balancing.any():
-            self.balancing += _balancing(table, time, balancing, motions)
-        for side, duty_role, role, rows in wheels if lifted.any() else ():
-            duty, motion = columns[duty_role] / full, motions[role]
+            self.balancing += _balancing(table, time, balancing, hints, robot)
+        for side, duty_role, role, rows in _wheels(table, hints) if lifted.any() else ():
+            duty, motion = columns[duty_role] / full, units.radians(table, role, hints, robot)
             rows = rows & lifted & np.isfinite(duty + motion + (0 if time is None else time))
             is_angle = role.startswith("position")
             if not duty[rows].any():
@@ -143,14 +141,16 @@ def _states(table: Table) -> tuple[Mask, Mask]:
     return ~lifted, balancing
 
 
-def _wheels(table: Table) -> Iterator[tuple[int, str, str, Mask]]:
+def _wheels(table: Table, hints: Hints) -> Iterator[tuple[int, str, str, Mask]]:
     """For each wheel: its side, the roles of its duty and its motion, and its rows."""
     columns = table.columns
     everything = np.ones(len(next(iter(columns.values()))), bool)
     found = False
     for suffix, side in (*((f"_{name}", side) for name, side in SIDES.items()), ("", 0)):
         duty = next((role for role in (f"duty{suffix}", "duty") if role in columns), None)
-        motion = next((r for r in (f"position{suffix}", f"speed{suffix}") if r in columns), None)
+        # A speed comes first: it needs no counts a turn, and counts may not be running totals.
+        motions = [role for role in (f"speed{suffix}", f"position{suffix}") if role in columns]
+        motion = max(motions, key=lambda role: bool(units.unit_of(table, role, hints)), default="")
         if not (duty and motion) or (found and not side):
             continue
         found = True
@@ -184,13 +184,13 @@ def _stretches(table: Table, time: Floats, rows: Mask) -> list[NDArray[np.intp]]
 
 
 def _balancing(
-    table: Table, time: Floats, rows: Mask, angles: dict[str, Floats]
+    table: Table, time: Floats, rows: Mask, hints: Hints, robot: Robot
 ) -> list[Balancing]:
     needed = (*IMU, "position_left", "position_right")
     if missing := [role for role in needed if role not in table.columns]:
         raise UprightError(f"a log of balancing needs these columns too: {', '.join(missing)}")
     imu = np.column_stack([table.columns[role] for role in IMU])
-    angle = (angles["position_left"] + angles["position_right"]) / 2
+    angle = np.mean([units.radians(table, role, hints, robot) for role in needed[-2:]], axis=0)
     rows = rows & np.isfinite(time + angle + imu.sum(axis=1))
     stretches = _stretches(table, time, rows) if rows.sum() > GAP else []
     return [Balancing(time[i], imu[i, :3], imu[i, 3:], angle[i]) for i in stretches]

@@ -74,11 +74,10 @@ def fit_motors(traces: Sequence[Trace], robot: Robot) -> Findings:
             f"totals"
         )
     findings = _judge(fit, stiction, paired=paired, stops=everything.shows_stops)
-    for side in sorted({clip.side for clip in held_out}, reverse=True):
-        bench = Bench([clip for clip in held_out if clip.side == side], step, paired=paired)
-        findings.comparisons.append(_compare(bench, trained, WHEELS[side]))
-    if not held_out:
-        findings.notes.append("The log is too short to hold any of it out as a test.")
+    shown, what = (held_out, "held-out clips") if held_out else (clips, "too short to hold any out")
+    for side in sorted({clip.side for clip in shown}, reverse=True):
+        bench = Bench([clip for clip in shown if clip.side == side], step, paired=paired)
+        findings.comparisons.append(_compare(bench, trained, f"{WHEELS[side]}, {what}"))
     if coasts:
         findings.notes.append("The logged wheels coast at zero duty; the fit allows for that.")
     return findings
@@ -119,10 +118,9 @@ def _cost(bench: Bench, candidates: Floats) -> Floats:
 def _first_guess(bench: Bench, robot: Robot, braking: float) -> Floats:
     """The best of a coarse grid, since the robot file may describe quite another motor."""
     peak, lags = max(np.abs(bench.duty).max(), 0.05), np.geomspace(0.006, 1.5, 8)
-    best = []
-    for dead_band, friction in itertools.product(
-        peak * np.array([0.02, 0.1, 0.2, 0.35]), (0.02, 0.1)
-    ):
+    best: list[tuple[float, Floats]] = []
+    dead_bands = peak * np.array([0.02, 0.1, 0.2, 0.35])
+    for dead_band, friction in itertools.product(dead_bands, (0.02, 0.1)):
         reached = max((peak - dead_band) / (1 - dead_band) - friction, 0.02) / (1 - friction)
         speed = max(bench.top / reached, 1e-3)
         values = np.array([speed, 0, dead_band, friction, 0, 0, 0, robot.motor.delay, braking])
@@ -229,10 +227,10 @@ def _judge(fit: Fit, stiction: Estimate, *, paired: bool, stops: bool) -> Findin
     return findings
 
 
-def _compare(bench: Bench, values: Floats, wheel: str) -> Comparison:
-    """The held-out clips end to end, with a break between them."""
+def _compare(bench: Bench, values: Floats, title: str) -> Comparison:
+    """The clips end to end, with a break between them."""
     time = (bench.clip * STEPS + (bench.since + bench.until) / 2) * bench.step
     breaks = np.flatnonzero(np.diff(bench.clip)) + 1
     curves = time, bench.measured / RPM, bench.simulate(values[None])[0] / RPM
     time, measured, simulated = np.insert(curves, breaks, np.nan, axis=1)
-    return Comparison(f"{wheel}, held-out clips", "s, end to end", "rpm", time, measured, simulated)
+    return Comparison(title, "s, end to end", "rpm", time, measured, simulated)

@@ -124,7 +124,9 @@ class Identified:
             else:
                 value, error = (number * scale for number in self.findings.found[key])
                 digits = int(np.clip(-math.floor(math.log10(max(error, 1e-9))), 1, 3))
-                lines.append(f"{before}{value:9.{digits}f} ± {error:.{digits}f} {unit}")
+                lines.append(
+                    f"{before}{round(value, digits) + 0.0:9.{digits}f} ± {error:.{digits}f} {unit}"
+                )
         notes = (textwrap.fill(f"- {n}", 100, subsequent_indent="  ") for n in (*self.notes, NEVER))
         return "\n".join([*lines, "", *notes])
 

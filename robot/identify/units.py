@@ -17,13 +17,19 @@ LIKELY_STEP = (0.0004, 0.21)  # s between rows; less than a factor of 1000, so o
 PWM_SCALES = (255, 1023, 2047, 4095, 8191, 65535)
 
 
+def unit_of(table: Table, role: str, hints: Hints) -> str | None:
+    """As the user gives it, or else as the column's name does."""
+    quantity = role.partition("_")[0]
+    return unit_in(hints.units.get(quantity, table.names[role]), quantity)
+
+
 def seconds(table: Table, hints: Hints, notes: list[str]) -> Floats | None:
     """Each row's time, or None if the log has none."""
     if "time" not in table.columns:
         rows = len(next(iter(table.columns.values())))
         return np.arange(rows) / hints.rate if hints.rate else None
     name, time = table.names["time"], table.columns["time"].astype(float)
-    unit = "s" if table.clock_time else unit_in(hints.units.get("time", name), "time")
+    unit = "s" if table.clock_time else unit_of(table, "time", hints)
     if unit is None:
         steps = np.diff(time[np.isfinite(time)])
         step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0
@@ -48,7 +54,7 @@ def full_duty(table: Table, hints: Hints, notes: list[str]) -> float:
         full = hints.full_duty or float(stated[1] if stated else 0)
     elif peak <= 1 and not re.search(r"(?i)volt", name):
         full = 1
-    elif unit_in(hints.units.get("duty", name), "duty"):
+    elif unit_of(table, roles[0], hints):
         full = 100
     elif peak in PWM_SCALES or (peak == 100 and "duty" in name.lower()):
         full = peak
@@ -67,7 +73,7 @@ def full_duty(table: Table, hints: Hints, notes: list[str]) -> float:
 def radians(table: Table, role: str, hints: Hints, robot: Robot) -> Floats:
     """A speed column in rad/s, or a position column in rad."""
     quantity, name, values = role.partition("_")[0], table.names[role], table.columns[role]
-    unit = unit_in(hints.units.get(quantity, name), quantity)
+    unit = unit_of(table, role, hints)
     if unit is None:
         raise _no_unit(name, quantity)
     if unit == "ticks":

@@ -183,6 +183,7 @@ NAMED = [
     ({"t_us": TIME * 1e6, "PWM (0-4095)": DUTY * 4095, "speed °/s": RPM * 6}, {}),
     ({"time": TIME * 1e3, "cmd": DUTY, "target_rpm": TIME, "wheelSpeedRpm": RPM}, {}),
     ({"timestamp": CLOCK, "u": DUTY * 1023, "vel_m_s": RPM * math.tau / 60 * 0.0225}, {}),
+    ({"ms": TIME * 1e3, "pwm": DUTY * 255, "pulses": RPM // 9, "rpm": RPM}, {}),
     ({"pwm": DUTY * 255, "ticks/s": RPM / 60 * TICKS}, {"rate": 200}),
     (
         {"Zeit": TIME * 1e3, "Spannung": DUTY * 12, "Drehzahl": RPM / 60},

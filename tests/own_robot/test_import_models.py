@@ -102,7 +102,7 @@ LEGS = "".join(
     for y in (0.1, -0.1)
 )
 BACKLASH = WHEELS.replace("<geom", '<joint axis="0 1 0" range="-1 1"/><geom')
-SCENERY = """<option no-such-option="1"/><size memory="900G"/>
+SCENERY = """<compiler convexhull="true"/><option collision="all"/><size memory="900G"/>
     <asset><texture name="t" type="2d" file="gone.png"/><material name="m" texture="t"/>
     <mesh file="gone.stl"/></asset>"""
 SAME_ROBOT = {
@@ -115,6 +115,12 @@ SAME_ROBOT = {
     "backlash": mjcf(BACKLASH),
     "ball tyres": mjcf(WHEELS.replace('"cylinder" size=".04 .01"', '"sphere" size=".04"')),
     "props": mjcf(world=f'<body pos="1 0 0"><freejoint/>{TYRE}</body>{wheel("fan", "2 0 1")}'),
+    "beside a trolley": mjcf(
+        world=f'<body pos="2 0 0">{CHASSIS}{WHEELS.replace(".04", ".09")}</body>'.replace(
+            'name="', 'name="trolley '
+        ),
+        more='<actuator><motor joint="a"/><motor joint="b"/></actuator>',
+    ),
     "missing scenery": mjcf(
         chassis=CHASSIS + '<geom type="mesh" mesh="gone" material="m"/>', more=SCENERY
     ),
@@ -277,9 +283,13 @@ REFUSED = {
     ),
     "needs a link trunk": '<robot><link name="a"/>' + joint("a") + "</robot>",
     "gone.xml, which was not found": '<mujoco><include file="gone.xml"/></mujoco>',
+    "--scale 0.001": mjcf(
+        WHEELS.replace(".04 .01", "40 10").replace(".1 0", "100 0"),
+        '<geom type="box" size="30 70 100" pos="0 0 80" mass="1"/>',
+    ),
     "not well-formed": mjcf()[:-20],
     "starts with <sdf>": "<sdf/>",
-    "limit of 2000 bodies": mjcf(world='<replicate count="99999999"><body/></replicate>'),
+    "limit of 500 bodies": mjcf(world='<replicate count="99999999"><body/></replicate>'),
     "nested too deeply": mjcf(world="<body>" * 5000 + "</body>" * 5000),
     "mass": urdf().replace('value="1"', 'value="heavy"'),
 }
