@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from upright.errors import UprightError
-from upright.evaluation.entrants import open_entrant
-from upright.evaluation.scores import score
-from upright.evaluation.trials import Trials
-from upright.evaluation.verdict import Verdict, judge, verdict_for
 from upright.firmware.build import Firmware
 from upright.models.robot import Robot, load_robot
+
+if TYPE_CHECKING:  # evaluation takes a second to import, and `drive` seldom needs it
+    from upright.evaluation.verdict import Verdict
 
 
 def is_header(controller: str | Path | None) -> bool:
@@ -25,13 +25,20 @@ def firmware_for(controller: str | Path | None, robot: str | Path | None = None)
     if controller is None or not is_header(controller):
         firmware = Firmware.of(controller)
         return replace(firmware, robot=load_robot(robot or firmware.robot))
+    from upright.evaluation.entrants import open_entrant
+
     entrant = open_entrant(controller)
     if not (made_for := robot or entrant.robot):
         raise UprightError(f"{controller}: name the robot that it is for with --robot")
     return Firmware(entrant.header or "", load_robot(made_for))
 
 
-def verdict_on(controller: str | Path | None, robot: Robot) -> Verdict:
+def verdict_on(controller: str | Path | None, robot: Robot) -> "Verdict":
+    from upright.evaluation.entrants import open_entrant
+    from upright.evaluation.scores import score
+    from upright.evaluation.trials import Trials
+    from upright.evaluation.verdict import judge, verdict_for
+
     if controller is None or not is_header(controller):
         return verdict_for(controller, robot)
     trials, entrant = Trials(robot), open_entrant(controller)

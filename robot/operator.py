@@ -11,7 +11,7 @@ from upright.robot.messages import Samples
 
 STILL_PATIENCE = 30.0  # s for someone to put the robot down
 GESTURE_SECONDS = 1.5  # that the twin's hand takes
-LIFT = "The motors are about to run. Hold the robot still, with both wheels in the air"
+LIFT = "The motors are about to run. Hold or prop the robot still, with both wheels in the air"
 
 
 def press_enter(instruction: str) -> None:

@@ -118,7 +118,8 @@ static bool take_object(span_t *rest, value_t values[KEYS]) {
   do {
     span_t key;
     value_t value = {ABSENT, 0, {NULL, NULL}};
-    if (!take_string(rest, &key) || !take_mark(rest, ':') || !take_value(rest, &value)) return false;
+    if (!take_string(rest, &key) || !take_mark(rest, ':')) return false;
+    if (!take_value(rest, &value)) return false;
     for (int i = 0; i < KEYS; i++) {
       if (!equals(key, NAMES[i])) continue;
       if (values[i].type != ABSENT) return false;

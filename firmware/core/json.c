@@ -38,7 +38,9 @@ static void fixed_point(json_t *json, const char *key, bool negative, uint32_t u
   json_raw(json, key, first);
 }
 
-static uint32_t size_of(int32_t value) { return value < 0 ? 0u - (uint32_t)value : (uint32_t)value; }
+static uint32_t size_of(int32_t value) {
+  return value < 0 ? 0u - (uint32_t)value : (uint32_t)value;
+}
 
 void json_unsigned(json_t *json, const char *key, uint32_t value) {
   fixed_point(json, key, false, value, 0);

@@ -18,7 +18,9 @@ static uint16_t crc(const char *text, size_t size) {
   uint32_t remainder = 0;
   for (size_t i = 0; i < size; i++) {
     remainder ^= (uint32_t)(uint8_t)text[i] << 8;
-    for (int bit = 0; bit < 8; bit++) remainder = remainder << 1 ^ (remainder & 0x8000 ? 0x1021 : 0);
+    for (int bit = 0; bit < 8; bit++) {
+      remainder = remainder << 1 ^ (remainder & 0x8000 ? 0x1021 : 0);
+    }
   }
   return (uint16_t)remainder;
 }

@@ -94,7 +94,7 @@ void app_main(void) {
 
   hub_lock = xSemaphoreCreateMutex();
   const network_t network = own_network();
-  wifi_start(&network);
+  access_point_start(&network);
   web_start();
   cable_start();
   network_ready = true;

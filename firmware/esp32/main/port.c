@@ -96,13 +96,12 @@ void port_write_pwm(int pin, uint32_t high_time) {
 }
 
 /* Count both edges of one pin, up or down as the other pin's level says. */
-static void count_edges(pcnt_unit_handle_t unit, int edge_pin, int level_pin, bool reversed) {
-  const pcnt_channel_edge_action_t up = PCNT_CHANNEL_EDGE_ACTION_INCREASE;
-  const pcnt_channel_edge_action_t down = PCNT_CHANNEL_EDGE_ACTION_DECREASE;
+static void count_edges(pcnt_unit_handle_t unit, int edge_pin, int level_pin,
+                        pcnt_channel_edge_action_t rising, pcnt_channel_edge_action_t falling) {
   const pcnt_chan_config_t config = {.edge_gpio_num = edge_pin, .level_gpio_num = level_pin};
   pcnt_channel_handle_t channel;
   ESP_ERROR_CHECK(pcnt_new_channel(unit, &config, &channel));
-  ESP_ERROR_CHECK(pcnt_channel_set_edge_action(channel, reversed ? down : up, reversed ? up : down));
+  ESP_ERROR_CHECK(pcnt_channel_set_edge_action(channel, rising, falling));
   ESP_ERROR_CHECK(pcnt_channel_set_level_action(channel, PCNT_CHANNEL_LEVEL_ACTION_KEEP,
                                                 PCNT_CHANNEL_LEVEL_ACTION_INVERSE));
 }
@@ -114,8 +113,10 @@ static pcnt_unit_handle_t new_counter(int pin_a, int pin_b) {
   pcnt_unit_handle_t unit;
   ESP_ERROR_CHECK(pcnt_new_unit(&config, &unit));
   ESP_ERROR_CHECK(pcnt_unit_set_glitch_filter(unit, &filter));
-  count_edges(unit, pin_a, pin_b, true);
-  count_edges(unit, pin_b, pin_a, false);
+  const pcnt_channel_edge_action_t up = PCNT_CHANNEL_EDGE_ACTION_INCREASE;
+  const pcnt_channel_edge_action_t down = PCNT_CHANNEL_EDGE_ACTION_DECREASE;
+  count_edges(unit, pin_a, pin_b, down, up);
+  count_edges(unit, pin_b, pin_a, up, down);
   /* The driver carries the 16-bit count over only at limits that it watches. */
   ESP_ERROR_CHECK(pcnt_unit_add_watch_point(unit, -COUNTER_LIMIT));
   ESP_ERROR_CHECK(pcnt_unit_add_watch_point(unit, COUNTER_LIMIT));

@@ -7,7 +7,7 @@
 #define CONTROL_CORE 1
 #define SENDER_PRIORITY 6 /* above the web server's, which a flood keeps busy */
 
-void wifi_start(const network_t *network);
+void access_point_start(const network_t *network);
 void cable_start(void);
 void web_start(void);
 void web_flush(void); /* have the server send each client what it is due */

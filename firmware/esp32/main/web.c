@@ -133,7 +133,7 @@ void web_start(void) {
   config.stack_size = 6144;
   config.max_open_sockets = HUB_CLIENTS; /* one more than there are WebSockets, for the page */
   config.lru_purge_enable = true;
-  config.recv_wait_timeout = config.send_wait_timeout = 1; /* s that a slow peer holds up the rest */
+  config.recv_wait_timeout = config.send_wait_timeout = 1; /* s; all others wait meanwhile */
   config.keep_alive_enable = true; /* the access point takes 300 s to miss a phone */
   config.open_fn = on_open;
   config.close_fn = on_close;

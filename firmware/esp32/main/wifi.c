@@ -6,7 +6,7 @@
 #include "esp_wifi.h"
 #include "tasks.h"
 
-void wifi_start(const network_t *network) {
+void access_point_start(const network_t *network) {
   ESP_ERROR_CHECK(esp_netif_init());
   ESP_ERROR_CHECK(esp_event_loop_create_default());
   esp_netif_create_default_wifi_ap();
