@@ -98,8 +98,7 @@ def draw_margins(evaluation: Evaluation, figure: Figure) -> None:
                 if level is not None:
                     length = level * measure.scale - foot
                     axes.barh(row, length, 0.7, foot, color=colour, alpha=alpha)
-        title = ", ".join(filter(None, (measure.title, measure.unit)))
-        axes.set(title=title, xlim=(foot, top), ylim=(row + 0.6, -0.6), yticks=[])
+        axes.set(title=measure.label, xlim=(foot, top), ylim=(row + 0.6, -0.6), yticks=[])
         axes.grid(axis="x")
     _legend(evaluation, figure)
 

@@ -29,6 +29,10 @@ class Measure:
     more_is_better: bool = False
     scale: float = 1  # from the stored value, which is in SI units or a share, to `unit`
 
+    @property
+    def label(self) -> str:
+        return f"{self.title}, {self.unit}" if self.unit else self.title
+
     def number(self, value: float) -> str:
         if not math.isfinite(value):
             return "fell"

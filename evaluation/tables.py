@@ -76,7 +76,7 @@ def print_evaluation(evaluation: Evaluation, console: Console) -> None:
                 Text.assemble((value, "bold red" * failed), (f" ({spread})" * bool(spread), "dim"))
                 for value, spread, failed in cells
             )
-            table.add_row(", ".join(filter(None, (measure.title, measure.unit))), *texts)
+            table.add_row(measure.label, *texts)
     console.print(table)
     for one in evaluation.controllers:
         line = Text(f"{one.name}: {one.verdict}")

@@ -19,7 +19,7 @@ HOST = "127.0.0.1"
 FRAME = 1 / 50  # s
 LONGEST_CATCH_UP = 0.1  # s; a slower machine plays in slow motion
 NOTCHES = 4  # key presses from zero to a slider's end
-KEYS = (("W", "S"), ("D", "A"))  # up and down, for the first two sliders
+KEYS = (("I", "K"), ("L", "J"))  # for the first two sliders; WASD and arrows move viser's camera
 
 
 class Viewer:

@@ -37,14 +37,12 @@ def add_stage(spec: mujoco.MjSpec, tile: float) -> None:
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.55,) * 3, (0.25,) * 3
     spec.visual.headlight.specular = (0, 0, 0)
     spec.visual.quality.shadowsize = 2048
+    lamp = {"type": mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, "specular": (0, 0, 0)}
+    spec.worldbody.add_light(dir=(-0.7, 0.3, -0.6), diffuse=(0.2,) * 3, castshadow=False, **lamp)
     # The sun travels with the first body, so that its shadow never leaves the shadow map.
-    sun = spec.worldbody.first_body().add_light(name="sun", diffuse=(0.42,) * 3, specular=(0, 0, 0))
-    sun.type, sun.mode = (
-        mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-        mujoco.mjtCamLight.mjCAMLIGHT_TRACK,
-    )
-    sun.dir = (-0.35, 0.25, -1)
-    sun.pos = -2 * tile * sun.dir
+    # It is straight overhead, since a slanting one speckles the floor under OSMesa.
+    sun = spec.worldbody.first_body().add_light(pos=(0, 0, 3 * tile), diffuse=(0.27,) * 3, **lamp)
+    sun.mode = mujoco.mjtCamLight.mjCAMLIGHT_TRACK
 
 
 def dressed_bot(robot: Robot) -> mujoco.MjModel:
