@@ -105,9 +105,10 @@ def compare_training(*seeds: str) -> None:
         trials = Trials(truth.updated({"guesses": ()}))
         for label, robot in (("guess", guess), ("result", measured(guess, truth, seed))):
             with tempfile.TemporaryDirectory() as folder:
-                policy = train(robot, out=Path(folder, "run"), quiet=True).policy
-            scores = (f"{name} {value:.3g}" for name, (value, *_) in score(trials, policy).items())
-            print(f"{guess.name:10}{label:8}", *scores, sep="  ", flush=True)
+                trained = train(robot, out=Path(folder, "run"), quiet=True).policy
+            for kind, policy in (("trained", trained), ("LQR", design_lqr(robot))):
+                scores = (f"{name} {e.value:.3g}" for name, e in score(trials, policy).items())
+                print(f"{guess.name:10}{kind:8}{label:7}", *scores, sep="  ", flush=True)
 
 
 def long_log(seconds: str, out: str) -> None:

@@ -1,4 +1,4 @@
-"""Whether any controller could keep a robot up, and if not, what to change."""
+"""Whether a robot is worth training, and if not, what to change."""
 
 import math
 
@@ -42,7 +42,7 @@ def obstacles(robot: Robot) -> list[str]:
 
 
 def refuse_if_unbalanceable(robot: Robot) -> None:
-    """Raise an `UprightError` that says why, if no controller could balance the robot."""
+    """Raise an `UprightError` that says why, if the robot cannot balance."""
     if found := obstacles(robot):
         raise UprightError(f"{robot.name} cannot balance: " + "; and ".join(found))
 

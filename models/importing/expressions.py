@@ -47,9 +47,9 @@ def evaluate(expression: str, symbols: Mapping[str, Any]) -> Any:
 
     interpreter = simpleeval.EvalWithCompoundTypes(_OPERATORS, names=symbols)
     interpreter.nodes |= {ast.Attribute: attribute, ast.Call: call}
-    for loop in (ast.ListComp, ast.GeneratorExp, ast.DictComp):
-        del interpreter.nodes[loop]
-    return interpreter.eval(expression, ast.parse(expression.strip(), mode="eval").body)
+    for unbounded in (ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.JoinedStr):
+        del interpreter.nodes[unbounded]
+    return bounded(interpreter.eval(expression, ast.parse(expression.strip(), mode="eval").body))
 
 
 def bounded(value: Any) -> Any:

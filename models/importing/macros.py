@@ -62,7 +62,7 @@ class _Expander:
         self.symbols = {**MATH, **PYTHON, **helpers, **namespaces}
         vars(self.xacro).update(
             eval=None,  # should another version call it from elsewhere, that fails
-            safe_eval=evaluate,
+            safe_eval=self.evaluate,
             _global_symbols=self.symbols,
             eval_text=self.eval_text,
             eval_extension=self.substitute,
@@ -77,6 +77,11 @@ class _Expander:
         self.steps += steps
         if self.steps > STEP_LIMIT:
             raise ValueError(f"it takes more than the limit of {STEP_LIMIT:,} steps")
+
+    def evaluate(self, expression: str, symbols: Mapping[str, Any]) -> Any:
+        value = evaluate(expression, symbols)
+        self.spend(len(value) // 100 if isinstance(value, str) else 0)
+        return value
 
     def eval_text(self, text: str, symbols: Mapping[str, Any]) -> Any:
         self.spend(1 + text.count("$") + len(text) // 100)
@@ -136,7 +141,7 @@ class _Expander:
             case ["eval", *words]:
                 arguments = self.xacro.substitution_args_context["arg"]
                 typed = {key: self.xacro.Table._eval_literal(v) for key, v in arguments.items()}
-                return str(evaluate(" ".join(words), self.symbols | typed))
+                return str(self.evaluate(" ".join(words), self.symbols | typed))
         raise ValueError(f"{text} is not supported; write its value into the file")
 
     def load_yaml(self, reference: str) -> Any:

@@ -35,4 +35,14 @@ def identify(
         raise UprightError(
             "\n  ".join(["the logs are not excited enough to determine anything:", *reasons])
         )
+    _refuse_shaft_speed(findings, described)
     return Identified(described, findings)
+
+
+def _refuse_shaft_speed(findings: Findings, robot: Robot) -> None:
+    motor, found = robot.motor, findings.found.get("motor.free_speed")
+    if found and motor.gear_ratio >= 10 and found.value > motor.free_speed * motor.gear_ratio / 2:
+        raise UprightError(
+            f"the free speed would be {found.value:.0f} rpm, not about {motor.free_speed:g}; is it "
+            f"logged at the motor's shaft? Speeds and counts a turn must be the wheel's"
+        )

@@ -41,7 +41,8 @@ UNITS = {
 _SYNONYMS = {
     "speed": "|".join([r"speed|vel|velocity|omega|ω", *UNITS["speed"].values()]),
     "duty": r"duty|dutycycle|pwm|throttle",
-    "position": r"pos|position|ticks?|counts?|cnt|pulses?|enc|encoder|(wheel|left|right) angle",
+    "position": r"pos|position|ticks?|counts?|cnt|pulses?|enc|encoder|"
+    r"(wheel|left|right) angle|angle (left|right|l|r)",
     "time": r"time|timestamp|datetime|stamp|t|elapsed|millis|micros|^(ms|us|seconds)$",
 }
 _WEAK_DUTY = r"cmd|command|input|u|power|effort|volts?|voltage"  # if nothing is plainly a duty

@@ -263,6 +263,7 @@ REFUSED = {
     "duty never changes": steps(duty=0 * DUTY + 1, rpm=300 + NOISE),
     "never turns": steps(duty=DUTY, ticks=0 * DUTY + 17),
     "no motor fits": steps(duty=DUTY, rpm=np.abs(RPM)),
+    "motor's shaft": steps(duty=DUTY, motor_rpm=RPM * 30),
     "running totals": steps(duty=DUTY, ticks=np.round(RPM / 10)),
     "balancing robot's": steps(duty=NOISE / 9, rpm=RPM, pitch=NOISE),
     "read in two ways": 'pwm,rpm\n100,"1,200"\n200,"2,400"\n255,"3,100"\n',
