@@ -42,6 +42,8 @@ _HOMES = {
 }
 _TASKS = {
     "upright/BalanceBot-v0": "upright.envs.bot.task:BalanceTask",
+    "upright/CartPole-v0": "upright.envs.cartpole.task:CartPoleTask",
+    "upright/CartPoleContinuous-v0": "upright.envs.cartpole.task:ContinuousCartPoleTask",
 }
 
 for _id, _task in _TASKS.items():

@@ -1,0 +1,1 @@
+"""Cart-poles: alone, in pairs that fight, and as Gymnasium defines one."""

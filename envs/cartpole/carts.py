@@ -1,0 +1,93 @@
+"""A batch of cart-poles in MuJoCo: forces in, states out."""
+
+import math
+
+import numpy as np
+from mujoco.batch import Batch
+
+from upright.envs.task import Ids, check_stable, threads_for
+from upright.models.cartpole import INTERLEAVED, CartPole, cartpole_spec
+from upright.network import Floats
+from upright.settings import NonNegative, Positive, Range, Settings
+
+
+class Randomisation(Settings):
+    """Ranges of factors on the description, drawn for each episode."""
+
+    cart_mass: Range[Positive] = (1, 1)
+    pole_mass: Range[Positive] = (1, 1)
+    pole_length: Range[Positive] = (1, 1)
+    friction: Range[NonNegative] = (1, 1)
+    motor: Range[Positive] = (1, 1)
+
+
+class Carts:
+    """`motor`, `impact` and `attack` are live forces in N. A fallen cart stays so until reset."""
+
+    def __init__(
+        self,
+        rig: CartPole,
+        count: int,
+        ranges: Randomisation | None = None,
+        attack_height: float = 0,
+    ) -> None:
+        self.rig = rig
+        spec = cartpole_spec(rig, attack_height)
+        spec.compiler.discardvisual = True
+        self.model = spec.compile()
+        self.sim = Batch(self.model, count, threads_for(count // 2))  # half a bot's cost each
+        self.motor, self.impact, self.attack = self.sim.ctrl.T
+        self.fallen = np.zeros(count, bool)
+        self._qpos, self._qvel = self.sim.qpos, self.sim.qvel
+        self._limits = np.array([rig.track, math.radians(rig.fall_degrees)])
+        self._factors = np.array([bounds for _, bounds in ranges or Randomisation()]).T
+        self._varied = bool((self._factors != 1).any())
+
+    @property
+    def state(self) -> Floats:
+        """(count, 4) positions, speeds, angles and spins."""
+        return np.concatenate([self._qpos, self._qvel], 1).take(INTERLEAVED, 1)
+
+    def reset(self, ids: Ids, rng: np.random.Generator) -> None:
+        """Draw new starts and, if they vary, new bodies."""
+        self.place(ids, rng.uniform(-1, 1, (len(ids), 4)) * self.rig.start)
+        if self._varied:
+            self._rebuild(ids, *rng.uniform(*self._factors, (len(ids), self._factors.shape[1])).T)
+
+    def place(self, ids: Ids, state: Floats) -> None:
+        self._qpos[ids], self._qvel[ids] = state[:, ::2], state[:, 1::2]
+        self.motor[ids] = self.impact[ids] = self.attack[ids] = self.fallen[ids] = 0
+
+    def jolt(self, cart: int, speed: float) -> None:
+        self._qvel[cart] += speed * np.array([1, self.rig.spin_per_speed])
+
+    def step(self) -> None:
+        standing = (~self.fallen).nonzero()[0] if np.count_nonzero(self.fallen) else None
+        before = self._qvel.copy()
+        self.sim.step(standing)
+        check_stable(self.sim)
+        if self.rig.integrator == "Euler":
+            # MuJoCo moves by the new velocity; the textbook method, Gymnasium's too, by the old.
+            self._qpos -= self.rig.period * (self._qvel - before)
+        beyond = np.abs(self._qpos) > self._limits
+        self.fallen |= beyond[:, 0] | beyond[:, 1]
+
+    def _rebuild(
+        self,
+        ids: Ids,
+        cart_mass: Floats,
+        pole_mass: Floats,
+        length: Floats,
+        friction: Floats,
+        motor: Floats,
+    ) -> None:
+        rig, sim, pole = self.rig, self.sim, self.sim.body("pole")
+        sim.body("cart").mass[ids, 0] = rig.cart_mass * cart_mass
+        pole.mass[ids, 0] = rig.pole_mass * pole_mass
+        pole.ipos[ids, 2] = rig.com_height * length
+        pole.inertia[ids] = (rig.pole_inertia * pole_mass * length**2)[:, None]
+        sim.expand("dof_damping")[ids, self.model.joint("slide").dofadr[0]] = (
+            rig.friction * friction
+        )
+        sim.actuator("motor").gear[ids, 0] = motor
+        sim.set_const(ids)
