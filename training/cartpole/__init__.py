@@ -1,0 +1,1 @@
+"""Ways to get a cart-pole controller: LQR, imitation, TD and DQN."""
