@@ -50,7 +50,8 @@ def test_standing_still_is_not_enough_and_the_trials_suit_a_larger_robot():
     assert not result.passed
     assert [line.split(":")[0] for line in result.failures] == ["speed error", "yaw error"]
     # The error of a robot that stays put is the route's own RMS.
-    assert scores["speed_error"].value == pytest.approx(0.5 * math.sqrt(1.8 / 6), rel=0.05)
+    route_rms = trials.dynamics.speed_limit * math.sqrt(1.8 / 6)
+    assert scores["speed_error"].value == pytest.approx(route_rms, rel=0.05)
     assert scores["shove"].value == pytest.approx(trials.shove_unit, rel=0.4)
 
 
