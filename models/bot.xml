@@ -48,8 +48,8 @@
     <motor name="right" joint="right"/>
   </actuator>
 
-  <!-- The gyro and the encoders are read from the state, since sensors are a step behind it. -->
   <sensor>
     <accelerometer name="accel" site="imu"/>
+    <gyro name="gyro" site="imu"/>
   </sensor>
 </mujoco>

@@ -13,7 +13,6 @@ from upright.network import Floats, Layer, Network
 from upright.training.riccati import discrete_gain, discretise
 
 Gains = dict[str, float]  # duty per SI unit of each of the estimator's inputs
-X = {}
 GYRO_NOISE, ACCEL_NOISE = 0.013, 0.3  # rad/s and m/s², of a cheap IMU on a running robot
 BUZZ = 0.022  # the duty that this noise may cause
 
@@ -51,10 +50,10 @@ def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     a[3, 1] = 1
     speed = max(dynamics.speed_limit, GRAVITY * dynamics.fall_time / 3)
     tolerances = {
-        "pitch": X.get("qp", 0.3) * dynamics.steepest_lean,
-        "speed_error": X.get("qv", 0.15) * speed,
-        "pitch_rate": X.get("qq", 3) * dynamics.steepest_lean / dynamics.fall_time,
-        "distance_error": X.get("qx", 0.2) * speed * dynamics.response_time,
+        "pitch": 0.3 * dynamics.steepest_lean,
+        "speed_error": 0.15 * speed,
+        "pitch_rate": 3 * dynamics.steepest_lean / dynamics.fall_time,
+        "distance_error": 0.2 * speed * dynamics.response_time,
     }
     # The most agile design that sensor noise does not set buzzing.
     for step in np.geomspace(1, 0.01, 21):
@@ -63,7 +62,7 @@ def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
         if math.hypot(gains["pitch_rate"] * GYRO_NOISE, gains["speed_error"] * speed_noise) < BUZZ:
             break
     gains["balance"] = -gains["pitch"]
-    gains["drag"] = _feedforward(gains, "drive") * X.get("dg", 0.85)
+    gains["drag"] = 0.85 * _feedforward(gains, "drive")  # cancelling all of it costs delay margin
     # The motion that follows the target exactly, per unit of its speed, acceleration and jerk.
     lean, swing = dynamics.lean_model
     states = np.array([[0, lean, 0], [1, 0, -swing], [0, 0, lean]])
@@ -83,12 +82,10 @@ def _turn_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     decay, authority = dynamics.yaw_model
     a, b = np.array([[decay, 0], [1, 0]]), np.array([authority, 0])
     # From what a duty gives within a moment, since that varies a hundredfold between robots.
-    moment = X.get("qh", 0.04)
-    yaw_rate = X.get("qy", 0.24) * authority / (1 / moment - decay)
+    moment = 0.04
+    yaw_rate = 0.24 * authority / (1 / moment - decay)
     tolerances = {"yaw_error": yaw_rate, "heading_error": yaw_rate * moment}
-    gains = _regulate(
-        a, b, tolerances, "turn", constants["duty_lag"], _delay(dynamics), X.get("dy", 0.5)
-    )
+    gains = _regulate(a, b, tolerances, "turn", constants["duty_lag"], _delay(dynamics), 0.5)
     gains["yaw_target"] = _feedforward(gains, "turn") * -decay / authority
     gains["yaw_trend"] = _feedforward(gains, "turn") * constants["yaw_easing"] / PERIOD / authority
     return gains
@@ -126,7 +123,7 @@ def _regulate(
 
 def _delay(dynamics: Dynamics) -> float:
     """More than the robot's: too little allowance shakes it, and too much costs almost nothing."""
-    return X.get("dl", 1.4) * max(dynamics.robot.motor.delay, PERIOD)
+    return 1.4 * max(dynamics.robot.motor.delay, PERIOD)
 
 
 def _feedforward(gains: Gains, duty: str) -> float:

@@ -27,7 +27,8 @@ class Estimator(ABC):
     INPUTS: ClassVar[tuple[str, ...]]
 
     def __init__(self, constants: Constants, count: int) -> None:
-        self.constants = constants
+        # NumPy multiplies by a zero-dimensional array twice as fast as by a float.
+        self.constants = {name: np.array(value) for name, value in constants.items()}
         self.inputs = np.zeros((len(self.INPUTS), count))  # in SI units, one robot to a column
         self.scales = np.array([1 / constants[f"{name}_unit"] for name in self.INPUTS])
         # Actions are drive and turn. Exploring each wheel on its own would mostly spin the robot.
@@ -51,4 +52,4 @@ class Estimator(ABC):
         return clamp(self.inputs[:, ids].T * self.scales, INPUT_LIMIT)
 
     def duty(self, actions: Floats) -> Floats:
-        return clamp(clamp(actions, 1) @ self.mixing.T, 1)
+        return clamp(self.mixing.dot(clamp(actions, 1).T), 1).T

@@ -1,16 +1,18 @@
-"""The default estimator: IMU and encoders fused into quiet, prompt estimates and tracking errors."""
+"""The default estimator: IMU and encoders, fused into prompt estimates and tracking errors."""
 
 import numpy as np
 
 from upright.envs.bot.controller import Readings
 from upright.envs.bot.estimator import Constants, Estimator
+from upright.envs.bot.fusion_tuning import tune_fusion
 from upright.envs.task import Ids
-from upright.models.dynamics import GRAVITY, Dynamics
+from upright.models.dynamics import GRAVITY
 from upright.models.robot import PERIOD
 from upright.network import Floats, clamp
 
 # (left, right) to (their mean, half of right minus left): "drive" and "turn".
 SPLIT = np.array([[0.5, 0.5], [-0.5, 0.5]])
+SIDES = np.array([[1.0], [-1.0]])
 
 
 class FusionEstimator(Estimator):
@@ -52,81 +54,7 @@ class FusionEstimator(Estimator):
         self._easing = pair("speed_easing", "yaw_easing")
         self._smoothing = pair("speed_smoothing", "yaw_smoothing")
 
-    @staticmethod
-    def tune(dynamics: Dynamics) -> dict[str, float]:
-        robot, speed, yaw = dynamics.robot, dynamics.speed_limit, dynamics.yaw_limit
-        radius, response = robot.wheels.radius, dynamics.response_time
-        tick_distance = dynamics.tick * radius
-        lean = dynamics.steepest_lean / 4
-        # The observer's poles, 1/s. Coarse encoders are trusted more slowly.
-        fast, slow = min(20, 0.03 * speed / tick_distance), 2.5
-        motor_lag = dynamics.mass_matrix[0, 0] * radius**2 / (2 * dynamics.damping)
-        stall_force = 2 * robot.motor.stall_torque / radius
-        turn = dynamics.turn_duty
-
-        def share(seconds: float) -> float:
-            return float(1 - np.exp(-PERIOD / seconds))
-
-        return {
-            "radius": radius,
-            "tick_distance": tick_distance,
-            "tick_heading": tick_distance / (robot.wheels.track / 2),
-            "imu_height": robot.imu.position[2],
-            "imu_left": robot.imu.position[1],
-            "upright_pitch": dynamics.balance_pitch,
-            "slip_decay": (2 * fast + slow) * PERIOD,
-            "slip_to_speed": (fast**2 + 2 * fast * slow) * PERIOD,
-            "slip_to_pitch": fast**2 * slow / GRAVITY * PERIOD,
-            "slip_limit": 4 / fast**2,
-            "lean_per_accel": float(dynamics.lean_model[0]),
-            "lean_per_spin": float(dynamics.lean_model[1]),  # spin: pitch acceleration
-            "duty_per_accel": float(dynamics.mass_matrix[0, 0]) / stall_force,
-            "duty_per_spin": float(dynamics.mass_matrix[0, 1]) / stall_force,
-            "duty_per_speed": 2 * dynamics.damping / radius**2 / stall_force,
-            "drag_limit": 0.5,
-            "drag_lag": share(0.25 * response),
-            "balance_first": 0.25 * response / PERIOD,  # steps that the average spans
-            "balance_last": 10 * response / PERIOD,
-            "balance_growth": 0.5,
-            "yaw_bias_rate": share(2.0),
-            "yaw_bias_fade": 20 / yaw,
-            "yaw_bias_limit": 0.05,
-            "speed_limit": speed,
-            "yaw_limit": yaw,
-            "speed_easing": share(0.4 * response),
-            "yaw_easing": share(0.2 * response),
-            "speed_smoothing": share(0.14 * response),
-            "yaw_smoothing": share(0.06 * response),
-            "change_limit": 0.35 * speed,
-            "braking_allowance": 0.35,
-            "surprise_limit": 0.3,
-            "distance_limit": 0.7 * speed * response,
-            "heading_limit": 0.4 * yaw * response,
-            "duty_lag": share(0.65 * max(robot.motor.delay, PERIOD)),
-            "load_lag": share(0.6 * motor_lag + robot.motor.delay),
-            "load_limit": dynamics.cruising_duty,
-            "spare_speed": 0.19 * dynamics.top_speed,
-            "turn_scale": turn,
-            "pitch_unit": lean,
-            "pitch_rate_unit": lean / dynamics.fall_time,
-            "balance_unit": lean,
-            "drag_unit": 0.2,
-            "slip_unit": 2 / fast**2,
-            "speed_error_unit": 0.4 * speed,
-            "yaw_error_unit": 0.4 * yaw,
-            "distance_error_unit": 0.5 * speed * response,
-            "heading_error_unit": 0.2 * yaw * response,
-            "speed_target_unit": speed,
-            "yaw_target_unit": yaw,
-            "speed_change_unit": 0.5 * speed,
-            "yaw_change_unit": yaw,
-            "speed_trend_unit": 0.5 * speed,
-            "yaw_trend_unit": yaw,
-            "drive_unit": 0.5,
-            "turn_unit": 0.5 * turn,
-            "slow_drive_unit": 0.5,
-            "slow_turn_unit": 0.5 * turn,
-        }
+    tune = staticmethod(tune_fusion)
 
     def start(self, ids: Ids, readings: Readings, command: Floats) -> None:
         self.inputs[:, ids] = self._memory[:, ids] = 0
@@ -139,15 +67,14 @@ class FusionEstimator(Estimator):
 
     def update(self, readings: Readings, command: Floats, duty: Floats) -> None:
         ticks = readings.ticks.T
-        travel = self._odometry @ (ticks - self._ticks)  # m and rad since the last step
+        travel = self._odometry.dot(ticks - self._ticks)  # m and rad since the last step
         self._ticks[:] = ticks
-        self._duty[:] = SPLIT @ duty.T
+        self._duty[:] = SPLIT.dot(duty.T)
         self._slow_duty += self.constants["duty_lag"] * (self._duty - self._slow_duty)
         speed, yaw_rate = self._observe_motion(readings, travel)
         self._explain_motion(speed)
         self._follow(command)
-        self._error[0], self._error[1] = speed, yaw_rate
-        self._error -= self._target
+        np.subtract([speed, yaw_rate], self._target, out=self._error)
         # Distance comes from the encoders, which do not drift; heading from the gyro, which
         # does not slip.
         travel[1] = yaw_rate * PERIOD
@@ -188,7 +115,7 @@ class FusionEstimator(Estimator):
         The balance point is averaged over ever longer spans: found quickly, and then kept.
         """
         k = self.constants
-        momenta = self._inertia @ np.array([speed, self._pitch_rate])
+        momenta = self._inertia.dot([speed, self._pitch_rate])
         lean, effort = (momenta - self._momenta) / PERIOD
         self._momenta[:] = momenta
         np.minimum(self._age + k["balance_growth"], k["balance_last"], out=self._age)
@@ -205,14 +132,12 @@ class FusionEstimator(Estimator):
         self._change[:] = clamp(command.T, self._command_limit) - self._target
         # Going faster takes more duty. So, at first, does braking: the wheels must get ahead.
         spare = k["load_limit"] - np.abs(self._slow_duty[1])
-        forwards = spare - np.maximum(self._load, -k["braking_allowance"] - self._load)
-        backwards = spare - np.maximum(-self._load, self._load - k["braking_allowance"])
+        load, target = SIDES * self._load, SIDES * self._target[0]  # forwards, then backwards
+        room = k["spare_speed"] * (spare - np.maximum(load, -k["braking_allowance"] - load))
         # With none to spare, the target falls back towards zero, but never past it.
-        most = np.maximum(k["spare_speed"] * forwards, np.minimum(-self._target[0], 0))
-        least = np.minimum(-k["spare_speed"] * backwards, np.maximum(-self._target[0], 0))
-        self._change[0] = clamp(
-            np.maximum(np.minimum(self._change[0], most), least), k["change_limit"]
-        )
+        forwards, backwards = np.maximum(room, np.minimum(-target, 0))
+        change = np.maximum(np.minimum(self._change[0], forwards), -backwards)
+        self._change[0] = clamp(change, k["change_limit"])
         self._trend += self._smoothing * (self._change - self._trend)
         self._target += self._easing * self._trend
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from upright.envs.task import Flags
 from upright.network import Floats
 from upright.settings import NonNegative, Positive, Settings
 
@@ -40,14 +41,14 @@ class Transition:
     last_duty: Floats
     error: Floats  # (n, 2) speed and yaw rate less their commands, in shares of full stick
     stray: Floats  # (n, 2) m from where the stop was commanded; zero while driving
-    standing: Floats  # 1 for a robot that has not fallen
+    standing: Flags
 
 
 Term = Callable[[Transition], Floats]
 
 
 def alive(t: Transition) -> Floats:
-    return t.standing
+    return t.standing.astype(float)
 
 
 def pitch(t: Transition) -> Floats:

@@ -75,13 +75,14 @@ class BalanceTask(Task):
         self._terms = {name: pair for name, pair in weighted.items() if pair[0]}
         self._terms |= {name: (1.0, term) for name, term in (extra_terms or {}).items()}
         self._weights = np.array([[weight] for weight, _ in self._terms.values()]).reshape(-1, 1)
-        self.command, self._duty, self._anchor, self._holding = np.zeros((4, count, 2))
-        self._per_stick = 1 / np.full((count, 2), (dynamics.speed_limit, dynamics.yaw_limit))
+        self.command, self._duty, self._anchor, self._holding = np.zeros((4, 2, count)).mT
+        self._per_stick = 1 / np.array([dynamics.speed_limit, dynamics.yaw_limit])
         self._push_end = np.zeros(count, int)
         self._push_force = dynamics.largest_shove / SHOVE_TIME
         self._lowest = math.cos(
             math.radians(self.episode.fall_degrees) + abs(dynamics.balance_pitch)
         )
+        self._momentum_height = float(dynamics.lean_model[1] / dynamics.lean_model[0])
         self._truth = np.zeros((len(PRIVILEGED), count)) if privileged else None
 
     def reset(self, ids: Ids) -> Floats:
@@ -100,6 +101,9 @@ class BalanceTask(Task):
         plant.step(duty)
         self.age += 1
         standing, motion = plant.uprightness > self._lowest, plant.motion
+        # To speed up, the axle must first go backwards, which would teach a policy not to try.
+        # The point above it where the whole robot's momentum acts has no such detour.
+        motion[:, 0] += self._momentum_height * plant.pitch_rate
         transition = Transition(
             self.reward,
             plant.pitch - plant.balance_pitch,
@@ -108,7 +112,7 @@ class BalanceTask(Task):
             self._duty,
             (motion - self.command) * self._per_stick,
             (plant.position - self._anchor) * self._holding,
-            standing.astype(float),
+            standing,
         )
         terms = np.array([term(transition) for _, term in self._terms.values()]) * self._weights
         self._duty = duty
@@ -154,7 +158,7 @@ class BalanceTask(Task):
         ranges, push = self.randomisation, self.plant.push
         if not (ranges.push[1] or ranges.side_push[1]):
             return
-        push[self.age == self._push_end] = 0
+        push[(self.age == self._push_end).nonzero()] = 0
         ids = self._sometimes(ranges.push_probability)
         # A push never lands on top of another, which would exceed the range.
         if (ids := ids[self.age[ids] >= self._push_end[ids]]).size:
@@ -182,7 +186,7 @@ class BalanceTask(Task):
         forwards, dynamics = self.plant.forwards, self.dynamics
         truth[0] = transition.pitch * self.estimator.scales[0]
         truth[1:3] = ((motion - self.command) * self._per_stick).T * 3
-        truth[3] = np.vecdot(self.plant.push, forwards) * (3 / self._push_force)
+        truth[3] = np.einsum("ij,ij->i", self.plant.push, forwards) * (3 / self._push_force)
         reach = dynamics.speed_limit * dynamics.response_time
-        truth[4] = np.vecdot(transition.stray, forwards) * (2 / reach)
+        truth[4] = np.einsum("ij,ij->i", transition.stray, forwards) * (2 / reach)
         truth[8] = 10 * self.plant.drawn["slope"] * forwards[:, 0]
