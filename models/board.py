@@ -1,5 +1,6 @@
 """The electronics of a robot: which board, and how it is wired."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, StrictInt, model_validator
@@ -28,9 +29,18 @@ def _spell_kind(kind: Any) -> Any:
     return kind.strip().lower().removesuffix("fng") if isinstance(kind, str) else kind
 
 
+def _read_number(value: Any) -> Any:
+    """A number in quotes, or a pin as boards label it, such as "GPIO26"."""
+    spelled = isinstance(value, str) and re.fullmatch(
+        r"(?i)\s*(?:GPIO|IO)?\s*([+-]?\d\d?)\s*", value
+    )
+    return int(spelled[1]) if spelled else value
+
+
 Axis = Annotated[Literal["+x", "-x", "+y", "-y", "+z", "-z"], BeforeValidator(_spell_axis)]
 Kind = Annotated[Literal["bala2", "tb6612", "l298n", "drv8833"], BeforeValidator(_spell_kind)]
-Sign = Literal[1, -1]
+Sign = Annotated[Literal[1, -1], BeforeValidator(_read_number)]
+Pin = Annotated[StrictInt, BeforeValidator(_read_number)]
 
 
 def axis_vector(axis: str) -> tuple[int, int, int]:
@@ -49,20 +59,20 @@ def axis_between(up: str, forward: str) -> str:
 class Pins(Settings):
     """GPIO numbers on a home-built board."""
 
-    sda: StrictInt = 21
-    scl: StrictInt = 22
-    left_in1: StrictInt
-    left_in2: StrictInt
-    left_pwm: StrictInt | None = None  # the TB6612's PWMA, or the L298N's ENA
-    right_in1: StrictInt
-    right_in2: StrictInt
-    right_pwm: StrictInt | None = None
-    standby: StrictInt | None = None  # STBY or nSLEEP; leave it out if it is tied high
-    left_encoder_a: StrictInt
-    left_encoder_b: StrictInt
-    right_encoder_a: StrictInt
-    right_encoder_b: StrictInt
-    button: StrictInt | None = None  # shorts to ground; 0 is the BOOT button of most boards
+    sda: Pin = 21
+    scl: Pin = 22
+    left_in1: Pin
+    left_in2: Pin
+    left_pwm: Pin | None = None  # the TB6612's PWMA, or the L298N's ENA
+    right_in1: Pin
+    right_in2: Pin
+    right_pwm: Pin | None = None
+    standby: Pin | None = None  # STBY or nSLEEP; leave it out if it is tied high
+    left_encoder_a: Pin
+    left_encoder_b: Pin
+    right_encoder_a: Pin
+    right_encoder_b: Pin
+    button: Pin | None = None  # shorts to ground; 0 is the BOOT button of most boards
 
     @model_validator(mode="after")
     def _refuse_impossible_pins(self) -> Self:

@@ -56,6 +56,10 @@ def test_pins_that_look_risky_but_work_are_accepted():
     assert wired("l298n", left_pwm=None, right_pwm=None).pins.left_pwm is None
 
 
+def test_pins_may_be_written_as_boards_label_them():
+    assert wired(left_in1="26", left_in2="GPIO27", left_pwm="io 25") == wired()
+
+
 def test_axes_may_be_spelled_loosely_but_not_mirrored():
     assert Board(kind=" BALA2", imu_axes=("Z", "-y", "x")).imu_axes == ("+z", "-y", "+x")
     with pytest.raises(UprightError, match=r"with \+x forward and \+z up, left is \+y"):
