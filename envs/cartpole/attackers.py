@@ -25,6 +25,7 @@ PANEL: dict[str, Script] = {
     "random": lambda victim, time, rng: rng.uniform(-1, 1, len(victim)),
     "constant": lambda victim, time, rng: 1,
     "shake": _square_wave(0.7),
+    "sway": _square_wave(8),
     "swing": _square_wave(1.9),
     "pump": lambda victim, time, rng: np.sign(victim @ (-0.3, 0.32, -1.3, 0)),
 }
@@ -65,7 +66,7 @@ def scripted(task: FightTask, victims: Floats) -> Floats:
 def duel(
     fighter: Controller, balancer: Controller, rig: CartPole, rules: Rules, games: int, seed: int
 ) -> dict[str, Tally]:
-    """A fighter's results against `balancer` with each script: about `games` in all, sides swapped."""
+    """Results against `balancer` with each script: about `games` in all, on alternate sides."""
     each = math.ceil(games / len(PANEL))
     task = FightTask(2 * each * len(PANEL), seed, rig=rig, **dict(rules))
     ours = np.arange(0, task.count, 2) + np.arange(task.count // 2) % 2

@@ -81,13 +81,12 @@ class Carts:
         friction: Floats,
         motor: Floats,
     ) -> None:
-        rig, sim, pole = self.rig, self.sim, self.sim.body("pole")
-        sim.body("cart").mass[ids, 0] = rig.cart_mass * cart_mass
-        pole.mass[ids, 0] = rig.pole_mass * pole_mass
-        pole.ipos[ids, 2] = rig.com_height * length
-        pole.inertia[ids] = (rig.pole_inertia * pole_mass * length**2)[:, None]
-        sim.expand("dof_damping")[ids, self.model.joint("slide").dofadr[0]] = (
-            rig.friction * friction
-        )
-        sim.actuator("motor").gear[ids, 0] = motor
-        sim.set_const(ids)
+        rig, model, field = self.rig, self.model, self.sim.expand
+        cart, pole, slide = model.body("cart").id, model.body("pole").id, model.joint("slide")
+        field("body_mass")[ids, cart] = rig.cart_mass * cart_mass
+        field("body_mass")[ids, pole] = rig.pole_mass * pole_mass
+        field("body_ipos")[ids, pole, 2] = rig.com_height * length
+        field("body_inertia")[ids, pole] = (rig.pole_inertia * pole_mass * length**2)[:, None]
+        field("dof_damping")[ids, slide.dofadr[0]] = rig.friction * friction
+        field("actuator_gear")[ids, model.actuator("motor").id, 0] = motor
+        self.sim.set_const(ids)

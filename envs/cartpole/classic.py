@@ -11,7 +11,7 @@ from upright.models.cartpole import GYMNASIUM, STATE
 from upright.network import Floats
 
 NAME = "CartPole-v1"
-USUAL_STATE = np.array([2.4, 2, 0.2, 2])
+USUAL_STATE = np.array([1.2, 1, 0.2, 1])
 
 
 class ClassicTask(ForceTask):

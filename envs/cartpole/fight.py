@@ -35,9 +35,7 @@ class Attack(Settings):
     height: NonNegative = 0  # m up the pole where it lands; 0 is the cart
     strength: Range[NonNegative] = (1, 1)  # a factor on what each cart takes, drawn for each game
     combined: bool = True  # otherwise isolated: attacks are chosen, but do not land
-    spite: Annotated[float, Field(gt=0, lt=1)] = (
-        0.3  # the share of its rival's reward that it loses
-    )
+    spite: Annotated[float, Field(gt=0, lt=1)] = 0.3  # share of the rival's reward, lost
     harm: Penalties | None = None  # if given, that reward is reckoned with these weights instead
 
 
@@ -49,7 +47,8 @@ class FightTask(ForceTask):
     """Fighters 2k and 2k + 1 play game k, which ends for both when either falls.
 
     Observations are `INPUTS`; the outside force is the last step's impact plus attack.
-    The heads are balance and attack. `rules` are the fields of `Rules`; the article's by default.
+    The heads are balance and attack.
+    `rules` are the fields of `Rules`; the article's by default.
     """
 
     def __init__(

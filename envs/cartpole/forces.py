@@ -65,7 +65,7 @@ class ForceTask(Task):
         return self.push(self.forces[actions])
 
     def by_head(self, outcome: Outcome) -> tuple[Floats, Flags]:
-        """The last step as each head learns it: its part of the reward, and whether that is over."""
+        """Each head's part of the last step's reward, and whether it has no more to earn."""
         return outcome.reward[:, None], outcome.terminated[:, None]
 
     @property

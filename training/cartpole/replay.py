@@ -32,7 +32,7 @@ class HeadedReplay(ReplayBuffer):
         self.rewards, self.discounts = np.zeros((2, *shape), np.float32)
 
     def record(self, steps: Sequence[Step]) -> None:
-        """Each transition runs on through the greedy steps that follow it, as Watkins's traces do."""
+        """Each transition runs on through the greedy steps after it, as Watkins's traces do."""
         rows: list[tuple[NDArray[Any], ...]] = []
         for step, later in zip(steps[::-1], [None, *steps[:0:-1]], strict=True):
             following, rewards, discounts = step.following, step.rewards, self.gamma * ~step.over
@@ -50,7 +50,7 @@ class HeadedReplay(ReplayBuffer):
             self.full |= self.pos == 0
 
     def draw(self, count: int) -> list[torch.Tensor]:
-        """Observations, those that followed, choices, rewards, and the discounts on what follows."""
+        """Observations, those that followed, choices, rewards, and discounts on what follows."""
         picks = torch.randint(self.size() * self.n_envs, (count,))
         return [torch.from_numpy(c).flatten(0, 1).index_select(0, picks) for c in self._columns]
 

@@ -4,15 +4,14 @@ The value of pushing one way is linear in 15 features of the scaled state: a con
 (-1 or 1) times each value, and every product of two values.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from upright.envs.cartpole.task import ERROR, CartPoleTask
-from upright.envs.cartpole.trial import play
+from upright.envs.cartpole.carts import Carts
+from upright.envs.cartpole.task import ERROR
 from upright.errors import GateError
 from upright.models.cartpole import SUTTON
 from upright.network import Floats, Layer, Network
@@ -20,7 +19,8 @@ from upright.settings import Positive, Settings, Share
 
 PAIRS = np.triu_indices(4)
 FEATURES, PUSHED = 15, slice(1, 5)
-CHECK_STEPS = 1500
+CHECK_STEPS = 5000
+LONG_RUNS = 10
 
 
 class TdConfig(Settings):
@@ -30,8 +30,8 @@ class TdConfig(Settings):
     scale: tuple[Positive, Positive, Positive, Positive] = (8, 8, 0.2, 2)  # divides the state
     patience: Annotated[int, Field(ge=1)] = 10  # failures, after which the weights start afresh
     max_failures: Annotated[int, Field(ge=1, le=100_000)] = 200
-    checks: Annotated[int, Field(ge=1, le=1000)] = 100  # short runs in a row, before the long one
-    steps: Annotated[int, Field(ge=1, le=1_000_000)] = 100_000  # of the long run
+    checks: Annotated[int, Field(ge=1, le=1000)] = 100  # short runs in a row, before the long ones
+    steps: Annotated[int, Field(ge=1, le=1_000_000)] = 100_000  # of each long run
 
 
 @dataclass(frozen=True)
@@ -60,44 +60,49 @@ def sweep(weights: Floats, visited: Floats, config: TdConfig) -> Floats:
 
 
 def learn(config: TdConfig, seed: int) -> Learned:
-    """Run greedily until a controller passes every check and the long run. Every fall counts."""
-    rng, scale = np.random.default_rng(seed), np.array(config.scale)
+    """Run greedily until a controller passes its checks and its long runs. Every fall counts."""
+    rng, scale, short = np.random.default_rng(seed), config.scale, min(CHECK_STEPS, config.steps)
+    trials = (1, short), (config.checks, short), (LONG_RUNS, config.steps)
     weights: Floats = np.zeros(FEATURES)
     failures: list[int] = []
     while len(failures) < config.max_failures:
-        advantage = ERROR @ (weights[PUSHED] / scale)
-        failure = next(_failures(advantage, config, rng), None)
-        if failure is None:
-            return Learned(Network((Layer(np.outer([-1, 1], advantage), np.zeros(2)),)), failures)
-        observations, forces = failure
-        failures.append(len(forces))
+        advantage = weights[PUSHED] / scale
+        for count, steps in trials:
+            if (states := _first_failure(advantage, count, steps, rng)) is not None:
+                break
+        else:
+            both_ways = np.outer([-1, 1], ERROR @ advantage)
+            return Learned(Network((Layer(both_ways, np.zeros(2)),)), failures)
+        failures.append(len(states))
         with np.errstate(all="ignore"):
-            weights = sweep(
-                weights, features(observations @ ERROR / scale, np.sign(forces)), config
-            )
+            weights = sweep(weights, features(states / scale, _pushes(states, advantage)), config)
         if len(failures) % config.patience == 0 or not np.abs(weights).max() < 1e6:
             weights = np.zeros(FEATURES)
-    raise GateError(
-        f"no controller balanced after {len(failures)} failed runs. Nothing was exported."
-    )
+    raise GateError(f"nothing balanced after {len(failures)} failed runs. Nothing was exported.")
 
 
-def _failures(
-    advantage: Floats, config: TdConfig, rng: np.random.Generator
-) -> Iterator[tuple[Floats, Floats]]:
-    """The observations and forces of runs that fail. Nothing is learned from one that does not.
+def _pushes(states: Floats, advantage: Floats) -> Floats:
+    return (states @ advantage > 0) * 2.0 - 1
 
-    So runs can be made side by side: the first to fail, in their order, is the one that would
-    have been met had they come one after another.
+
+def _first_failure(
+    advantage: Floats, count: int, steps: int, rng: np.random.Generator
+) -> Floats | None:
+    """The states of the first of `count` runs to fail, in their order and not in time.
+
+    Nothing is learned from a success, so the runs can be made side by side: this is the failure
+    that would have been met had they come one after another.
     """
-
-    def controller(seen: Floats) -> Floats:
-        return np.where(seen @ advantage > 0, SUTTON.force, -SUTTON.force)[:, None]
-
-    short = min(CHECK_STEPS, config.steps)
-    for count, steps in ((1, short), (config.checks, short), (1, config.steps)):
-        task = CartPoleTask(count, int(rng.integers(2**32)), rig=SUTTON, steps=steps, levels=2)
-        played = play(task, controller, record=True)
-        for run in played.fell.nonzero()[0]:
-            length = played.steps[run]
-            yield played.observations[:length, run], played.forces[:length, run, 0]
+    carts, states = Carts(SUTTON, count), np.empty((steps, count, 4))
+    carts.reset(np.arange(count), rng)
+    failure = None
+    for step in range(steps):
+        states[step] = now = carts.state
+        carts.motor[:] = SUTTON.force * _pushes(now, advantage)
+        carts.step()
+        if np.count_nonzero(carts.fallen[:count]):
+            count = int(carts.fallen.argmax())  # only the runs before it still matter
+            failure, carts.fallen[count:] = states[: step + 1, count], True
+            if not count:
+                break
+    return failure

@@ -29,7 +29,7 @@ from upright.training.run import MANIFEST, Run
 
 TRIAL_EPISODES, TRIAL_SECONDS = 100, 14
 COST_MARGIN = 1.1
-TD_TRIAL_STEPS = 3000
+TD_TRIAL_STEPS = 5000
 
 
 def lqr(
