@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from upright.envs.bot.plant import AT_REST
+from upright.envs.bot.motors import AT_REST
 from upright.models.robot import PERIOD
 from upright.network import Floats
 from upright.robot.identify.logs import Trace
