@@ -14,7 +14,7 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import set_random_seed
 
 from upright.envs.task import Check
-from upright.errors import GateError
+from upright.errors import GateError, UprightError
 from upright.training import checkpoints
 from upright.training.curriculum import Phase
 from upright.training.history import PhaseRecord, RoundRecord, read_history, write_history
@@ -50,15 +50,25 @@ class PhaseRunner(Generic[PhaseType]):
 
     def complete(self, phases: Sequence[PhaseType]) -> list[PhaseRecord]:
         history, model = read_history(self.run), self.learner.model
-        if history:
-            checkpoints.load(model, checkpoints.path_of(self.run, len(history)))
-            model.num_timesteps = history[-1].rounds[-1].steps
+        self._restore(history)
         for number, phase in list(enumerate(phases, 1))[len(history) :]:
             history.append(self._train_phase(number, len(phases), phase))
             checkpoints.save(model, checkpoints.path_of(self.run, number))
             self.learner.publish()
             write_history(self.run, history)  # last: it marks the phase as done
         return history
+
+    def _restore(self, history: list[PhaseRecord]) -> None:
+        """Load the last checkpoint that is whole, and drop the phases after it from `history`."""
+        while history:
+            try:
+                checkpoints.load(self.learner.model, checkpoints.path_of(self.run, len(history)))
+            except UprightError as error:
+                self.progress.console.print(escape(f"{error}; that phase is trained again"))
+                history.pop()
+            else:
+                self.learner.model.num_timesteps = history[-1].rounds[-1].steps
+                return
 
     def _train_phase(self, number: int, count: int, phase: PhaseType) -> PhaseRecord:
         learner, model, progress = self.learner, self.learner.model, self.progress

@@ -9,7 +9,7 @@ from datetime import datetime
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 
@@ -17,7 +17,6 @@ from upright.errors import UprightError
 from upright.files import PARTIAL, read_json, write
 from upright.settings import Settings
 
-FORMAT = 1
 RUNS = Path("runs")
 LATEST = RUNS / "latest"
 MANIFEST = "run.json"
@@ -26,7 +25,7 @@ LIBRARIES = ("upright", "mujoco", "stable-baselines3", "torch", "gymnasium", "nu
 
 
 class Manifest(Settings):
-    format: int
+    format: Literal[1] = 1
     kind: str  # what was trained, such as "bot" or "cartpole-dqn"
     seed: int
     versions: dict[str, str]
@@ -47,13 +46,7 @@ class Run:
         if not file.is_file():
             problem = f"not a run folder (no {MANIFEST})" if file.parent.exists() else "no such run"
             raise UprightError(f"{path}: {problem}")
-        data = read_json(file)
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise UprightError(
-                f"{path}: run format {data['format']}, but this Upright reads format {FORMAT}; "
-                "upgrade Upright"
-            )
-        return cls(file.parent, Manifest.parse(data, file))
+        return cls(file.parent, Manifest.parse(read_json(file), file))
 
     @classmethod
     @contextmanager
@@ -74,9 +67,7 @@ class Run:
             raise UprightError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
         versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
         settings = json.loads(json.dumps(settings))
-        manifest = Manifest(
-            format=FORMAT, kind=kind, seed=seed, versions=versions, settings=settings
-        )
+        manifest = Manifest(kind=kind, seed=seed, versions=versions, settings=settings)
         if out is not None:
             path = Path(out)
         else:

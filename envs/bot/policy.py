@@ -77,6 +77,8 @@ class Policy:
         scales = self.estimator.scales
         layers = list(self.network.layers)
         layers[0] = Layer(layers[0].weight * INPUT_LIMIT, layers[0].bias, layers[0].activation)
+        if layers[-1].activation != "linear":
+            layers.append(Layer(np.eye(2), np.zeros(2)))
         layers[-1] = Layer(layers[-1].weight, layers[-1].bias, "hardtanh")
         scaling = Layer(np.diag(scales / INPUT_LIMIT), np.zeros_like(scales), "hardtanh")
         return Network((scaling, *layers, Layer(self.estimator.mixing, np.zeros(2), "hardtanh")))

@@ -11,6 +11,7 @@ from upright.errors import UprightError, suggest
 from upright.files import MEGABYTE, read_text
 
 SIZE_LIMIT = MEGABYTE
+LINE_LIMIT = 2000  # parsing a dotted key takes time that grows as the square of its depth
 
 
 class Settings(BaseModel):
@@ -20,10 +21,17 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key}; {suggest(key, cls.model_fields)}")
+    def _refuse_strays(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        fields, version = cls.model_fields, data.get("format")
+        if "format" in fields and isinstance(version, int) and version > fields["format"].default:
+            raise ValueError(f"format {version} is newer than this Upright reads; upgrade Upright")
+        for key, value in data.items():
+            if key not in fields:
+                raise ValueError(f"unknown key {key}; {suggest(key, fields)}")
+            if isinstance(value, bool) and fields[key].annotation in (int, float):
+                raise ValueError(f"{key} must be a number")
         return data
 
     @classmethod
@@ -32,11 +40,15 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            problems = (
-                (str(source), _dotted(problem["loc"]), problem["msg"].removeprefix("Value error, "))
-                for problem in error.errors()[:10]
-            )
-            raise UprightError("\n".join(": ".join(filter(None, p)) for p in problems)) from None
+            # A phase inherits the mistakes of the one before: each is reported once.
+            lines: dict[object, str] = {}
+            for problem in error.errors():
+                place, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
+                line = ": ".join(filter(None, [str(source), _dotted(place), message]))
+                lines.setdefault(
+                    (message, *(part for part in place if isinstance(part, str))), line
+                )
+            raise UprightError("\n".join(list(lines.values())[:10])) from None
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A validated copy with nested changes, such as `{"body": {"mass": 0.2}}`."""
@@ -69,8 +81,12 @@ def locate(name_or_file: str | Path, built_in: Path, kind: str) -> Path:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The tables of a TOML file, with keys in lower case."""
+    text = read_text(path, SIZE_LIMIT)
+    for number, line in enumerate(text.splitlines(), 1):
+        if len(line) > LINE_LIMIT:
+            raise UprightError(f"{path}: line {number} is longer than {LINE_LIMIT} characters")
     try:
-        tables: dict[str, Any] = _lower_keys(tomllib.loads(read_text(path, SIZE_LIMIT)))
+        tables: dict[str, Any] = _lower_keys(tomllib.loads(text))
     except ValueError as error:
         raise UprightError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:

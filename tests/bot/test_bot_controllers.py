@@ -1,0 +1,74 @@
+"""How the LQR and the bundled controller behave, under the fine physics that neither was made on."""
+
+import numpy as np
+import pytest
+
+from upright import CommandConfig, DomainRandomConfig, load_policy, load_robot
+from upright.envs.bot.gate import Gate
+from upright.envs.bot.plant import Plant
+from upright.envs.bot.policy import Policy
+from upright.envs.bot.rig import Rig
+from upright.network import Layer, Network
+from upright.training.bot_lqr import design_lqr
+
+FLAWS = {"gyro_noise": (0.013, 0.013), "accel_noise": (0.3, 0.3), "imu_tilt": (-0.06, 0.06)}
+
+
+@pytest.fixture(params=["lqr", "bundled"])
+def policy(request):
+    return design_lqr(load_robot()) if request.param == "lqr" else load_policy()
+
+
+def rig_for(policy, **settings):
+    ranges = DomainRandomConfig(**FLAWS, **settings)
+    rig = Rig(Plant(policy.robot, 8, ranges, np.random.default_rng(0), fine=True), policy)
+    rig.run(2 * rig.plant.dynamics.response_time)
+    return rig
+
+
+@pytest.mark.parametrize("name", ["bala2", "kit", "porter"])
+def test_the_lqr_follows_the_stick_on_any_robot(name):
+    rig = rig_for(design_lqr(load_robot(name)))
+    dynamics = rig.plant.dynamics
+    command = np.array([0.7 * dynamics.speed_limit, -0.7 * dynamics.yaw_limit])
+    trace = rig.run(5 * dynamics.response_time, command)
+    assert not rig.fallen.any()
+    np.testing.assert_allclose(trace.motion[-60:].mean(0), np.tile(command, (8, 1)), rtol=0.08)
+
+
+def test_a_crooked_imu_needs_no_trim(policy):
+    rig = rig_for(policy, gyro_bias=(-0.02, 0.02))
+    rig.run(2)
+    start = rig.plant.position.copy()
+    rig.run(3)
+    assert np.linalg.norm(rig.plant.position - start, axis=1).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    "hardship",
+    [{"motor_gain": (0.55, 0.55)}, {"slope": (0.12, 0.12)}, {"payload": (0.5, 0.5)}],
+    ids=str,
+)
+def test_balance_outranks_the_stick(policy, hardship):
+    rig = rig_for(policy, **hardship)
+    forwards, backwards = rig.run(2, (0.5, 2)), rig.run(2, (-0.5, 0))
+    assert not rig.fallen.any()
+    assert forwards.motion[-100:, :, 0].mean() > 0.25 > -0.25 > backwards.motion[-100:, :, 0].mean()
+
+
+def test_a_hard_shove_is_not_answered_by_leaning_until_it_falls(policy):
+    rig = rig_for(policy)
+    trace = rig.run(1.5, shove=1.0)
+    assert not rig.fallen.any() and np.abs(trace.pitch).max() < 0.72
+
+
+def test_the_gate_fails_a_controller_that_balances_but_ignores_the_stick():
+    lqr = design_lqr(load_robot())
+    deaf = Policy(lqr.robot, lqr.network, constants=lqr.constants | {"speed_limit": 0})
+    limp = Policy(lqr.robot, Network((Layer(np.zeros((2, 19)), np.zeros(2)),)))
+    gate, ranges = Gate(speed_error=0.18, robots=24), DomainRandomConfig(start_lean=(0.1, 0.1))
+    passed = [
+        [check.passed for check in gate.examine(one, ranges, CommandConfig(), 0).values()]
+        for one in (lqr, deaf, limp)
+    ]
+    assert passed == [[True, True, True], [True, False, True], [False, False, True]]
