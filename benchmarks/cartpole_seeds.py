@@ -1,4 +1,4 @@
-"""The cart-pole commands over many seeds. TD and DQN are judged in Gymnasium's physics, not ours."""
+"""The cart-pole commands over many seeds. TD and DQN are judged in Gymnasium's own physics."""
 
 import math
 import time
@@ -13,9 +13,8 @@ import tyro
 from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 
 from upright import cartpole
-from upright.export.sources import load_network
 from upright.network import Floats
-from upright.training.run import Run
+from upright.training.cartpole.td import TdConfig, learn
 
 STARTS = 100
 
@@ -43,9 +42,11 @@ def lifetimes(env: CartPoleVectorEnv, push_right: Callable[[Floats], Floats]) ->
 def td(seeds: int = 20, first_seed: int = 0, steps: int = 100_000) -> None:
     """Failed runs, and the share of fresh starts that each saved controller survives."""
     failures, gains = [], []
-    for result in results(cartpole.td, range(first_seed, first_seed + seeds)):
-        failures.append(result.scores["failed_runs"])
-        right = load_network(Run.open(result.path)).layers[0].weight[1, :4]
+    for seed in range(first_seed, first_seed + seeds):
+        learned = learn(TdConfig(), seed)
+        print(f"seed {seed}: balanced after failed runs of {learned.failures} steps", flush=True)
+        failures.append(len(learned.failures))
+        right = learned.network.layers[0].weight[1, :4]
         gains += [right * (1, 1, -1, -1)] * STARTS  # Gymnasium's angle runs the other way
     env, matrix = CartPoleVectorEnv(len(gains), steps), np.array(gains, np.float32)
     env.tau, env.theta_threshold_radians = 0.01, math.pi / 4

@@ -25,9 +25,9 @@ EVERY, EPISODES, SOLVED = 512, 10, 475
 DEFAULT = load_curriculum("cartpole-v1")
 ARMS: dict[str, dict[str, object]] = {
     "none": {"symmetry": "none"},
-    "none-double-batch": {"symmetry": "none", "batch_size": 2 * DEFAULT.dqn.batch_size},
     "network": {"symmetry": "network"},
     "augment": {"symmetry": "augment"},
+    "none-double-batch": {"symmetry": "none", "batch_size": 2 * DEFAULT.dqn.batch_size},
     "network-pole": {"symmetry": "network", "mirror": "pole"},
     "augment-pole": {"symmetry": "augment", "mirror": "pole"},
 }

@@ -15,7 +15,7 @@ from upright.network import Floats
 try:
     from pettingzoo import ParallelEnv
 except ModuleNotFoundError:
-    raise UprightError("this env needs PettingZoo: pip install 'upright[fight]'") from None
+    raise UprightError('this env needs PettingZoo: in a clone, pip install ".[fight]"') from None
 
 
 class FightEnv(ParallelEnv[str, Floats, NDArray[np.int64]]):  # type: ignore[misc]

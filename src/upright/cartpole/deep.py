@@ -4,7 +4,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from upright.cartpole.result import Result, conclude, episodes_panel, fresh_seed, require_kind
+from upright.cartpole.result import (
+    Result,
+    conclude,
+    episodes_panel,
+    fresh_seed,
+    numbers,
+    require_kind,
+)
 from upright.envs.cartpole.attackers import Tally, duel
 from upright.envs.cartpole.trial import play
 from upright.errors import UprightError, suggest
@@ -112,6 +119,7 @@ def fight(
             | {"by_attack": {name: tally._asdict() for name, tally in tallies.items()}},
         }
         summary = (
+            f"the reference LQR's gain is {numbers(reference.gain.tolist())}\n"
             f"against its clone, {games} greedy games last {lengths.mean():.1f} of {task.steps:,} "
             f"steps on average (worst {lengths.min()}, best {lengths.max()})\n"
             f"against the strongest LQR with scripted attacks: {total.wins} wins, "
