@@ -22,7 +22,7 @@ from upright.models.cartpole_scene import cartpole_scene
 from upright.network import Floats, clamp
 from upright.settings import NonNegative, Range, Settings
 
-OWN, RIVAL, OUTSIDE = slice(0, 4), slice(4, 8), 8
+OWN, RIVAL = slice(0, 4), slice(4, 8)
 INPUTS = (*STATE, *(f"rival_{name}" for name in STATE), "outside_force")
 USUAL_INPUTS = np.array([*USUAL_STATE, *USUAL_STATE, 2])
 AGENTS = ("blue", "orange")  # as they are painted
@@ -59,10 +59,8 @@ class FightTask(ForceTask):
         rig: CartPole | dict[str, Any] = MICHIGAN,
         **rules: Any,
     ) -> None:
-        rig, self.rules = (
-            CartPole.parse(rig, "rig"),
-            Rules.parse({"impacts": ARTICLE_IMPACTS} | rules, "fight"),
-        )
+        rig = CartPole.parse(rig, "rig")
+        self.rules = Rules.parse({"impacts": ARTICLE_IMPACTS} | rules, "fight")
         self.attack, levels = self.rules.attack, self.rules.levels
         if count % 2:
             raise UprightError(f"fighters come in pairs, so there cannot be {count}")

@@ -77,11 +77,9 @@ class DqnLearner:
             tallies = duel(
                 controller, self._reference(), task.rig, phase.standard, limits.games, seed
             )
-            wins, losses, _ = np.divide(total := Tally.total(tallies.values()), sum(total)).tolist()
-            checks |= {
-                "lost": Check(losses, limits.lost),
-                "not_won": Check(1 - wins, limits.not_won),
-            }
+            total = Tally.total(tallies.values())
+            checks["lost"] = Check(total.losses / sum(total), limits.lost)
+            checks["not_won"] = Check(1 - total.wins / sum(total), limits.not_won)
         return checks
 
     def publish(self) -> None:
