@@ -22,11 +22,6 @@ class WebScene:
     def __init__(self, server: viser.ViserServer, model: mujoco.MjModel) -> None:
         self._model, self._data = model, mujoco.MjData(model)
         mujoco.mj_forward(model, self._data)
-        follows = model.ncam and int(model.cam_mode[0]) in (
-            MODES.mjCAMLIGHT_TRACK,
-            MODES.mjCAMLIGHT_TRACKCOM,
-        )
-        self._followed = int(model.cam_bodyid[0]) if follows else 0
         self._cell = float(10 ** round(math.log10(model.stat.extent / 2)))
         scene = server.scene
         self._bodies = [scene.add_frame(f"/{body}", show_axes=False) for body in range(model.nbody)]
@@ -65,12 +60,20 @@ class WebScene:
         data = self._data
         data.qpos[:] = qpos
         mujoco.mj_kinematics(self._model, data)
-        shift = data.xpos[self._followed] * (1, 1, 0)
+        shift = self._followed() * (1, 1, 0)
         for frame, position, rotation in zip(self._bodies, data.xpos, data.xquat, strict=True):
             frame.position, frame.wxyz = position - shift, rotation.copy()
         if self._floor:
             x, y, _ = -shift % (5 * self._cell)
             self._floor.position = (x, y, self._floor.position[2])
+
+    def _followed(self) -> Floats:
+        model, data = self._model, self._data
+        mode = int(model.cam_mode[0]) if model.ncam else None
+        if mode == MODES.mjCAMLIGHT_TRACKCOM:
+            mujoco.mj_comPos(model, data)
+            return np.array(data.subtree_com[model.cam_bodyid[0]])
+        return np.array(data.xpos[model.cam_bodyid[0] if mode == MODES.mjCAMLIGHT_TRACK else 0])
 
 
 def _mesh(shape: int, size: Floats) -> trimesh.Trimesh | None:

@@ -110,6 +110,15 @@ def test_the_viewer_keeps_to_loopback_and_follows_the_robot():
         assert chassis.position == pytest.approx((0, 0, 0.0225), abs=1e-3)
 
 
+def test_a_cart_pole_run_is_steered_and_followed(tmp_path):
+    assert main(["cartpole", "lqr", "--out", str(tmp_path)]) == 0
+    with closing(Viewer(open_show(tmp_path), "run", 0)) as viewer:
+        viewer._sliders["target"].value = 0.5
+        viewer.advance(8)
+        assert viewer.show.pose()[0] == pytest.approx(0.5, abs=0.1)
+        assert viewer._scene._bodies[0].position[0] == pytest.approx(-0.5, abs=0.1)
+
+
 def test_keys_and_buttons_steer_in_a_real_browser():
     command = [sys.executable, "-m", "upright.cli", "watch", "--port", "0", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
