@@ -1,6 +1,7 @@
 """The Gymnasium faces of a batched task: one env, or a vector of them."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
@@ -25,12 +26,11 @@ def render_metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
 
 
 def _make(task: TaskFactory | str, count: int, settings: dict[str, Any]) -> Task:
-    factory = gymnasium.envs.registration.load_env_creator(task) if isinstance(task, str) else task
-    made: Task = factory(count, **settings)  # type: ignore[assignment]
-    return made
+    factory: TaskFactory = resolve_name(task) if isinstance(task, str) else task
+    return factory(count, **settings)
 
 
-class TaskEnv(gymnasium.Env[Floats, Any]):
+class TaskEnv(gymnasium.Env[NDArray[Any], Any]):
     """A batch of one. `task` is a task's class or "module:Class"; `settings` go to it.
 
     `info` holds the named terms of the reward.

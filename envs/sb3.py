@@ -39,9 +39,7 @@ class TaskVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         return self.settle(self.task.step(self._actions))
 
-    def settle(
-        self, outcome: Outcome
-    ) -> tuple[Floats, Floats, Flags, list[dict[str, Any]]]:
+    def settle(self, outcome: Outcome) -> tuple[Floats, Floats, Flags, list[dict[str, Any]]]:
         """Account for a step of the task, and restart the episodes that it ended."""
         observation, reward, terminated, truncated, self.terms = outcome
         self._returns += reward

@@ -69,7 +69,8 @@ def convert_onnx(path: Path, header_path: Path) -> Proof:
     model = load_onnx(path)
     network = network_of(model, path)
     header = actor_header(network, {"source": path.name})
-    functions = {"ONNX Runtime": onnx_function(model.SerializeToString()), "NumPy": network}
+    original = onnx_function(model.SerializeToString())
+    functions: dict[str, Function] = {"ONNX Runtime": original, "NumPy": network}
     proof = _prove(functions, header, "actor", network, np.ones(network.sizes[0]))
     write(header_path, header)
     return proof

@@ -55,6 +55,9 @@ def network_of(model: onnx.ModelProto, source: Path) -> Network:
 class _Chain:
     """Finished layers, and the affine map gathered since the last activation."""
 
+    weight: Floats
+    bias: Floats
+
     def __init__(self, width: int) -> None:
         self.layers: list[Layer] = []
         self._restart(width)
@@ -92,8 +95,7 @@ class _Chain:
 
     def _restart(self, width: int) -> None:
         _check_width(width)
-        self.weight: Floats = np.eye(width)
-        self.bias: Floats = np.zeros(width)
+        self.weight, self.bias = np.eye(width), np.zeros(width)
 
 
 def _check_width(width: int) -> None:
@@ -138,7 +140,8 @@ def _walk(graph: onnx.GraphProto) -> Network:
 
 def _apply(chain: _Chain, operator: str, operands: list[Any], attributes: dict[str, Any]) -> None:
     """`operands` holds None for the chain's own value, and for an input that is left out."""
-    first, second, third = (*operands, None, None)[:3]
+    padded: list[Any] = [*operands, None, None]
+    first, second, third = padded[:3]
     constant = second if first is None else first
     if any(operand is not None and np.isnan(operand).any() for operand in operands):
         raise UprightError(f"a weight of {operator} is not finite (NaN or infinity)")

@@ -92,7 +92,7 @@ def onnx_function(model: bytes) -> Function:
 
     def run(row: Floats) -> Floats:
         batch = np.broadcast_to(row.astype(dtype), shape).copy()
-        outputs: Floats = session.run(None, {port.name: batch})[0]
-        return outputs.reshape(int(np.prod(shape[:-1])), -1)[0]
+        outputs: Floats = session.run(None, {port.name: batch})[0].ravel()
+        return outputs[: len(outputs) * len(row) // batch.size]
 
     return lambda rows: np.array([run(row) for row in rows])

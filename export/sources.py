@@ -24,7 +24,7 @@ class _StoredNetwork(Settings):
 
 
 def export(source: str | Path, out: str | Path) -> tuple[list[Path], Proof]:
-    """Export a run, rebuilt from its weights, or convert an ONNX file. Returns the files written."""
+    """Export a run from its weights, or convert an ONNX file. Returns the files written."""
     source, out = Path(source), Path(out)
     if source.is_file() or source.suffix.lower() == ".onnx":
         header = _refuse_to_overwrite(out / f"{source.stem}.h", source)

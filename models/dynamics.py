@@ -101,7 +101,8 @@ class Dynamics:
         rolling = self.mass + 2 * self.wheel_inertia[0] / radius**2
         tipping = self.body_inertia[1] + mass * self.lever**2
         rigid = np.array([[rolling, mass * self.lever], [mass * self.lever, tipping]])
-        return rigid + 2 * self.armature * np.outer(self._motor_rate, self._motor_rate)
+        rotors: Floats = 2 * self.armature * np.outer(self._motor_rate, self._motor_rate)
+        return rotors + rigid
 
     @cached_property
     def pitch_model(self) -> tuple[Floats, Floats]:
@@ -151,7 +152,8 @@ class Dynamics:
     def lean_model(self) -> Floats:
         """a and b in: lean = a acceleration + b pitch acceleration, whatever the motors do."""
         moment = self.robot.body.mass * GRAVITY * self.lever
-        return np.array([self.robot.wheels.radius, 1]) @ self.mass_matrix / moment
+        about_contact: Floats = np.array([self.robot.wheels.radius, 1]) @ self.mass_matrix
+        return about_contact / moment
 
     @cached_property
     def response_time(self) -> float:

@@ -5,6 +5,7 @@ from string import Template
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from upright.models.dynamics import Dynamics
 from upright.models.robot import PERIOD, Robot
@@ -23,7 +24,7 @@ def bot_spec(robot: Robot, *, fine: bool = False) -> mujoco.MjSpec:
     depth, width, height = body.size
     # Centred on the mass, but high enough to clear the floor until the robot has truly fallen.
     bottom = max(body.com_height - height / 2, depth / 2 - 1.4 * wheels.radius, -wheels.radius / 2)
-    numbers = {
+    numbers: dict[str, ArrayLike] = {
         "timestep": PERIOD / FINE_SUBSTEPS if fine else PERIOD,
         "extent": 2 * max(bottom + height + wheels.radius, wheels.track),
         "com": (body.com_forward, 0, body.com_height),

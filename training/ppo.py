@@ -77,7 +77,7 @@ class BatchPPO(PPO):
             buffer.values[step] = policy.value(seen).numpy()
         if timeouts:  # an episode that ran out of time would have gone on earning
             future = policy.value(torch.from_numpy(np.array(last_seen))).numpy()
-            buffer.rewards[tuple(np.transpose(timeouts))] += self.gamma * future
+            buffer.rewards[tuple(np.array(timeouts).T)] += self.gamma * future
         buffer.compute_returns_and_advantage(policy.value(torch.from_numpy(observations)), ended)
         if self.surprise_share:
             self._discount_surprises(buffer)
@@ -92,7 +92,7 @@ class BatchPPO(PPO):
         fields = (buffer.observations, buffer.actions, buffer.log_probs, buffer.advantages)
         columns = [torch.from_numpy(field).flatten(0, 1) for field in fields]
         orders = [torch.randperm(len(columns[0])) for _ in range(self.n_epochs)]
-        batches = [batch for order in orders for batch in order.split(self.batch_size)]
+        batches = [batch for order in orders for batch in torch.split(order, self.batch_size)]
         rate = policy.optimizer.param_groups[0]["lr"]
         self._critic.fit(columns[0], torch.from_numpy(buffer.returns).flatten(), batches, rate)
         for batch in batches:

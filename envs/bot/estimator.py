@@ -47,6 +47,10 @@ class Estimator(ABC):
     def update(self, readings: Readings, command: Floats, duty: Floats) -> None:
         """Take every robot's next readings, and the duties that it was last sent."""
 
+    def lag(self) -> Floats:
+        """(count, 2) distance and heading errors as shares of their bounds, if it keeps any."""
+        return np.zeros((self.inputs.shape[1], 2))
+
     def observe(self, ids: Ids | slice = slice(None)) -> Floats:
         """The scaled inputs, one robot to a row."""
         return clamp(self.inputs[:, ids].T * self.scales, INPUT_LIMIT)

@@ -82,6 +82,9 @@ class FusionEstimator(Estimator):
             self._integral + travel - self._target * PERIOD, self._integral_limit
         )
 
+    def lag(self) -> Floats:
+        return (self._integral / self._integral_limit).T
+
     def _observe_motion(self, readings: Readings, travel: Floats) -> tuple[Floats, Floats]:
         """Integrate the IMU, and correct speed and pitch by how far the wheels disagree.
 

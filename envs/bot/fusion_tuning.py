@@ -74,8 +74,8 @@ def _targets(dynamics: Dynamics) -> dict[str, float]:
         "heading_limit": 0.4 * yaw * response,
         "load_lag": _share(0.6 * motor_lag + robot.motor.delay),
         "load_limit": dynamics.cruising_duty,
-        "braking_allowance": 0.35,  # duty beyond that limit which braking may take
-        "spare_speed": 0.2 * dynamics.top_speed,  # the change that a whole spare duty allows
+        "braking_allowance": 0.2,  # duty beyond that limit which braking may take
+        "spare_speed": 0.19 * dynamics.top_speed,  # the change that a whole spare duty allows
         "turn_scale": dynamics.turn_duty,
     }
 

@@ -24,7 +24,7 @@ class Gate(Settings):
     falls: Share = 0.05  # of the robots
     speed_error: Positive | None = None  # the median robot's RMS, in shares of full stick
     yaw_error: Positive | None = None
-    shove: NonNegative = 0  # given to every robot, in the units of the randomisation's `push`
+    shove: NonNegative = 0  # share of the largest that each robot can catch
     robots: Annotated[int, Field(ge=1, le=10_000)] = 64
 
     def examine(
@@ -37,7 +37,10 @@ class Gate(Settings):
         settling = SETTLING * dynamics.response_time
         rig.run(dynamics.response_time)
         if self.shove:
-            force = self.shove * dynamics.largest_shove / SHOVE_TIME
+            supply = np.minimum(
+                rig.plant.drawn["motor_gain"], 1
+            )  # what it can catch shrinks with it
+            force = self.shove * supply * dynamics.largest_shove / SHOVE_TIME
             rig.run(settling, shove=force * rng.choice([-1, 1], self.robots))
         hold = settling + max(MEASURING * dynamics.response_time, 2 * SMOOTHING)
         squares = []

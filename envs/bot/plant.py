@@ -124,7 +124,8 @@ class Plant:
     @property
     def pitch(self) -> Floats:
         """Radians from the floor's normal, positive forwards."""
-        return np.arctan2(-self._rotation[2, 0], self.uprightness)
+        pitch: Floats = np.arctan2(-self._rotation[2, 0], self.uprightness)
+        return pitch
 
     @property
     def forwards(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The reward: a weighted sum of named terms, all from the simulator's true state."""
+"""The reward: a weighted sum of named terms, mostly of the simulator's true state."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ class RewardConfig(Settings):
     yaw_tracking: NonNegative = 1
     speed_precision: NonNegative = 0
     yaw_precision: NonNegative = 0
+    distance_keeping: NonNegative = 0
+    heading_keeping: NonNegative = 0
 
     # Shares of full stick. On a BALA2 these two are sigma² = 0.1 in m/s and in rad/s.
     speed_sigma: Positive = 0.632
@@ -42,6 +44,7 @@ class Transition:
     error: Floats  # (n, 2) speed and yaw rate less their commands, in shares of full stick
     stray: Floats  # (n, 2) m from where the stop was commanded; zero while driving
     standing: Flags
+    lag: Floats  # (n, 2) the estimator's integrals of the errors, as shares of their bounds
 
 
 Term = Callable[[Transition], Floats]
@@ -88,9 +91,19 @@ def yaw_precision(t: Transition) -> Floats:
     return np.exp(np.abs(t.error[:, 1]) / -t.config.precision_width)
 
 
+def distance_keeping(t: Transition) -> Floats:
+    """Nothing else pays for integral action within PPO's horizon, so it would wear away."""
+    return np.exp(np.abs(t.lag[:, 0]) / -0.15)
+
+
+def heading_keeping(t: Transition) -> Floats:
+    return np.exp(np.abs(t.lag[:, 1]) / -0.02)
+
+
 TERMS: tuple[Term, ...] = (
     *(alive, pitch, pitch_rate, action, smoothness, position),
     *(speed_tracking, yaw_tracking, speed_precision, yaw_precision),
+    *(distance_keeping, heading_keeping),
 )
 
 

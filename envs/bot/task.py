@@ -113,9 +113,10 @@ class BalanceTask(Task):
             (motion - self.command) * self._per_stick,
             (plant.position - self._anchor) * self._holding,
             standing,
+            self.estimator.lag(),
         )
         terms = np.array([term(transition) for _, term in self._terms.values()]) * self._weights
-        self._duty = duty
+        self._duty[:] = duty
         if (changed := self._sometimes(self.commands.resample_probability)).size:
             self._resample(changed)
         self.estimator.update(plant.sense(), self.command, duty)

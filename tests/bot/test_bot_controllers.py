@@ -1,4 +1,4 @@
-"""How the LQR and the bundled controller behave, under the fine physics that neither was made on."""
+"""How the LQR and the bundled controller behave, under physics that neither was made on."""
 
 import numpy as np
 import pytest

@@ -94,6 +94,7 @@ def test_the_terms_are_the_articles():
         error=np.array([[speed_error / 0.5, yaw_error / 2]]),
         stray=np.array([[0.06, 0.08]]),
         standing=np.array([True]),
+        lag=np.zeros((1, 2)),
     )
     expected = [1, -0.01, -4, -0.25, -0.09, -0.01]
     expected += [np.exp(-(speed_error**2) / 0.1), np.exp(-(yaw_error**2) / 0.1)]
