@@ -39,8 +39,6 @@ def film(show: Show, path: Path, seconds: float, width: int) -> None:
 
 
 def _frames(show: Show, count: int, rate: int, size: tuple[int, int]) -> Iterator[Image.Image]:
-    screen = show.model.vis.global_
-    screen.offwidth, screen.offheight = size
     font, steps = ImageFont.load_default(max(size[0] // 36, 8)), 0
     with closing(Camera(lambda: show.model, *size)) as camera:
         for number in range(count):

@@ -1,33 +1,26 @@
-"""`upright watch`: any run, in the browser or on film.
-
-MuJoCo chooses its OpenGL when it is imported, so nothing here imports it until that is settled.
-"""
+"""`upright watch`: any run, in the browser or on film."""
 
 import os
 import sys
 import time
 import webbrowser
 from contextlib import closing, suppress
-from ctypes.util import find_library
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from upright.envs.camera import headless
 from upright.errors import UprightError
+from upright.evaluation.bot_show import BotShow
+from upright.evaluation.extras import require
+from upright.evaluation.show import Show
 from upright.models.robot import load_robot
 from upright.training.run import LOCK, Run
-
-if TYPE_CHECKING:
-    from upright.evaluation.show import Show
+from upright.training.stored import BOT_KINDS, LATEST_POLICY, POLICY
 
 
-def open_show(run: str | Path | None = None, robot: str | Path | None = None) -> "Show":
+def open_show(run: str | Path | None = None, robot: str | Path | None = None) -> Show:
     """A run's controller or the bundled one. Waits for a training run to pass its first phase."""
-    from upright.evaluation.bot_show import BotShow
-    from upright.training.stored import BOT_KINDS, LATEST_POLICY, POLICY
-
     other = None if robot is None else load_robot(robot)
     if run is None:
         return BotShow(None, other)
@@ -53,7 +46,7 @@ def watch(
     browser: bool = True,
 ) -> None:
     """Serve the viewer until interrupted, on `port` or the next free one."""
-    _require("viser")
+    require("viser", "watch")
     if not 0 <= port <= 65535:
         raise UprightError(f"the port must be from 0 to 65535, not {port}")
     from upright.evaluation.viewer import Viewer
@@ -64,7 +57,7 @@ def watch(
         if "SSH_CONNECTION" in os.environ:
             port = viewer.server.get_port()
             print(f"from your own machine, first: ssh -L {port}:127.0.0.1:{port} THIS_HOST")
-        elif browser and not _headless():
+        elif browser and not headless():
             webbrowser.open(viewer.url)
         viewer.play()
 
@@ -78,17 +71,10 @@ def watch_on_film(
     width: int = 640,
 ) -> None:
     """Write a GIF or an MP4, with or without a display."""
-    _require("imageio_ffmpeg")
-    if _headless() and "mujoco" not in sys.modules:
-        for library in filter(find_library, ("OSMesa", "EGL")):
-            os.environ.setdefault("MUJOCO_GL", library.lower())
+    require("imageio_ffmpeg", "watch")
     from upright.evaluation.film import film
 
     film(open_show(run, robot), Path(path), seconds, width)
-
-
-def _headless() -> bool:
-    return sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
 def _in_training(run: Run) -> bool:
@@ -97,8 +83,3 @@ def _in_training(run: Run) -> bool:
             return False
     except Timeout:
         return True
-
-
-def _require(module: str) -> None:
-    if find_spec(module) is None:
-        raise UprightError(f"this needs {module}: pip install 'upright[watch]'")

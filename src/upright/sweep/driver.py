@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upright.errors import UprightError
+from upright.evaluation.extras import require
 from upright.files import write
 from upright.models.feasibility import refuse_if_unbalanceable
 from upright.models.robot import Robot, load_robot
 from upright.sweep.plan import RESULT, RUN_LIMIT, Job, Outcome, Plan, Result
-from upright.sweep.pools import Pool, dask_pool, local_pool, require
+from upright.sweep.pools import Pool, dask_pool, local_pool
 from upright.sweep.ranking import Ranking
 from upright.sweep.space import Values, apply, read_space
 from upright.sweep.worker import Delivery
@@ -205,7 +206,7 @@ def _refuse_if_unworkable(plan: Plan) -> None:
     for robot in plan.robots:
         refuse_if_unbalanceable(robot)
     if plan.search:
-        require("optuna")
+        require("optuna", "sweep")
     for setting, dimension in plan.search.items():
         for value in dimension.ends:
             apply({setting: value}, plan.robots[0], plan.curriculum)

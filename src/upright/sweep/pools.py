@@ -5,10 +5,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import NamedTuple
 
+from upright.envs.task import threads_for
 from upright.errors import UprightError
+from upright.evaluation.extras import require
 from upright.sweep.worker import Delivery, run_job
 
 CONNECT_TIMEOUT = 10  # s
@@ -21,8 +22,6 @@ class Pool(NamedTuple):
 
 @contextmanager
 def local_pool(workers: int | None) -> Iterator[Pool]:
-    from upright.envs.task import threads_for
-
     abandoned, slots = threading.Event(), workers or threads_for(sys.maxsize)
     with ThreadPoolExecutor(slots) as threads:
         try:
@@ -34,7 +33,7 @@ def local_pool(workers: int | None) -> Iterator[Pool]:
 @contextmanager
 def dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
     """Dask itself gives a dead worker's job to another."""
-    require("distributed")
+    require("distributed", "sweep")
     from distributed import Client
 
     try:
@@ -52,8 +51,3 @@ def dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
             print("waiting for the scheduler's first worker", file=sys.stderr)
         executor = client.get_executor(pure=False)
         yield Pool(lambda job: executor.submit(run_job, job), slots)
-
-
-def require(module: str) -> None:
-    if find_spec(module) is None:
-        raise UprightError(f"this needs {module}: pip install 'upright[sweep]'")
