@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ WRONG_MODELS = {
     "length x3": {"pole_length": (3, 3)},
     "length x0.4": {"pole_length": (0.4, 0.4)},
 }
-CONDITIONS: dict[str, dict[str, object]] = {
+CONDITIONS: dict[str, dict[str, Any]] = {
     "impacts": {"impacts": {"rate": 1.4}},
     "hard impacts": {"impacts": {"rate": 1.4, "force": 30}},
     **{name: {"randomisation": factors} for name, factors in WRONG_MODELS.items()},

@@ -52,7 +52,8 @@ class Carts:
         """Draw new starts and, if they vary, new bodies."""
         self.place(ids, rng.uniform(-1, 1, (len(ids), 4)) * self.rig.start)
         if self._varied:
-            self._rebuild(ids, *rng.uniform(*self._factors, (len(ids), self._factors.shape[1])).T)
+            low, high = self._factors
+            self._rebuild(ids, *rng.uniform(low, high, (len(ids), len(low))).T)
 
     def place(self, ids: Ids, state: Floats) -> None:
         self._qpos[ids], self._qvel[ids] = state[:, ::2], state[:, 1::2]

@@ -108,7 +108,8 @@ class FightTask(ForceTask):
 
     @property
     def calm_rewards(self) -> Floats:
-        return self.rules.reward.alive * np.array([1, -self.attack.spite])
+        alive = self.rules.reward.alive
+        return np.array([alive, -self.attack.spite * alive])
 
     def jolt(self, cart: int, speed: float) -> None:
         self.carts.jolt(cart, speed)

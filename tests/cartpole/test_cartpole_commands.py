@@ -173,7 +173,9 @@ def test_a_resumed_fight_ends_as_an_unbroken_one_does(tmp_path, monkeypatch):
 def test_compare_finds_the_forces_that_topple_the_lqrs(lqr, tmp_path, capsys):
     table = scores_of(capsys, tmp_path, "compare", lqr.path, "--episodes", 2)["controllers"]
     assert table["regulator é"] == table["LQR"]
-    assert table["LQR"]["toppling_force"]["cart"] == pytest.approx(3.1, abs=0.5)
+    assert table["LQR"]["toppling_force"]["cart"] < table["strongest LQR"]["toppling_force"]["cart"]
+    # A steady force F holds the article's LQR F / 1.0 m from the middle, of a track of 5 m.
+    assert 2.5 < table["LQR"]["toppling_force"]["cart"] < 5
     assert table["strongest LQR"]["toppling_force"]["pole"] == pytest.approx(1.5, abs=0.11)
     assert table["LQR"]["survival"]["constant"] < table["strongest LQR"]["survival"]["constant"]
 

@@ -1,6 +1,6 @@
 """`upright cartpole compare`: the classical and the learned controllers in one table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,7 @@ def compare(
         fighters[f"{name} ({len(fighters) - 1})" if name in fighters else name] = _fighter(path)
     settings = {"runs": [str(path) for path in runs], "episodes": episodes}
     with Run.claim(out, COMPARE, seed, settings) as run:
-        trainers = {
+        trainers: dict[str, Callable[..., Result]] = {
             "imitation": imitate,
             "DQN": partial(dqn, impacts=1.4, quiet=quiet),
             "fighter": partial(fight, "contested", games=10, quiet=quiet),
