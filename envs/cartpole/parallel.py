@@ -10,12 +10,11 @@ from upright.envs.camera import Camera
 from upright.envs.cartpole.fight import AGENTS, FightTask
 from upright.envs.gym import Info, render_metadata
 from upright.errors import UprightError
+from upright.extras import require
 from upright.network import Floats
 
-try:
-    from pettingzoo import ParallelEnv
-except ModuleNotFoundError:
-    raise UprightError('this env needs PettingZoo: in a clone, pip install ".[fight]"') from None
+require("pettingzoo", "fight")
+from pettingzoo import ParallelEnv  # noqa: E402
 
 
 class FightEnv(ParallelEnv[str, Floats, NDArray[np.int64]]):  # type: ignore[misc]
