@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from upright.envs.camera import headless
 from upright.errors import UprightError
 from upright.evaluation.bot_show import BotShow
-from upright.evaluation.extras import require
 from upright.evaluation.show import Show
+from upright.extras import require
 from upright.models.robot import load_robot
 from upright.training.run import LOCK, Run
 from upright.training.stored import BOT_KINDS, LATEST_POLICY, POLICY

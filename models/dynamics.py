@@ -79,8 +79,12 @@ class Dynamics:
 
     @cached_property
     def speed_limit(self) -> float:
-        """Full stick forwards: what a battery that is half spent can still cruise at."""
-        return min(self.robot.limits.speed, 0.55 * self.cruising_duty * self.top_speed)
+        """Full stick forwards: what 60% of the supply can still cruise at."""
+        motor = self.robot.motor
+        share = (0.6 * (self.cruising_duty - motor.dead_band) - motor.friction) / (
+            1 - motor.friction
+        )
+        return min(self.robot.limits.speed, max(share, 0.1) * self.top_speed)
 
     @cached_property
     def yaw_limit(self) -> float:

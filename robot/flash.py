@@ -5,13 +5,13 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from upright.errors import UprightError
+from upright.extras import require
 from upright.firmware.build import Firmware
 from upright.firmware.project import project_files, update_project, write_project
 from upright.robot import backup
@@ -64,8 +64,8 @@ def restore(port: str | None = None) -> None:
 
 
 def _require_tools() -> None:
-    if not (find_spec("platformio") and find_spec("esptool")):
-        raise UprightError("flashing needs PlatformIO and esptool: pip install 'upright[flash]'")
+    require("platformio", "flash")
+    require("esptool", "flash")
 
 
 def _stop_motors(port: str) -> Hello | None:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from upright.network import Activation, Network
+from upright.network import Activation, Floats, Network
 from upright.training.modules import hidden_layers, to_network
 
 HEADROOM = 0.5  # how far into hardtanh's straight part a full action reaches
@@ -100,15 +101,25 @@ class AsymmetricPolicy(ActorCriticPolicy):
         return value.squeeze(1)
 
     @torch.no_grad()
-    def start_as(self, controller: Network) -> None:
+    def start_as(self, controller: Network, equilibria: Floats) -> None:
         """Make a hardtanh actor equal a small unbiased controller that has one hidden layer.
 
         It passes through the first units. The others keep their random features, unheeded so far.
+        Training then never changes how the first layer answers the rows of `equilibria`. A young
+        critic blames speed for the falls that happen at speed, and would teach a steady lag.
         """
         first, *middle, last = _linear_layers(self.actor())
         units, actions = (torch.as_tensor(layer.weight) for layer in controller.layers)
-        first.weight.mul_(0.5)
+        free = torch.as_tensor(np.eye(first.in_features) - np.linalg.pinv(equilibria) @ equilibria)
+        free = free.float() * (free.abs() > 1e-9)  # exact zeros keep the two halves apart
+        first.weight[:] = 0.5 * first.weight @ free
         first.weight[: len(units)] = units
+        kept = first.weight - first.weight @ free
+
+        def keep_equilibria(*_: object) -> None:
+            first.weight.data.copy_(kept + first.weight.data @ free)
+
+        self.optimizer.register_step_post_hook(keep_equilibria)
         readout = nn.functional.pad(actions, (0, first.out_features - len(units)))
         for layer in middle:
             layer.weight.mul_(0.7)

@@ -55,6 +55,7 @@ class PpoConfig(Settings):
     max_grad_norm: Positive = 1
     # Ours: the share of TD errors, the largest, that the actor takes as luck and clips.
     surprise_share: Annotated[float, Field(ge=0, le=0.5)] = 0
+    critic_rate: Rate | None = None  # ours: a learning rate of its own, rather than the phase's
 
     @model_validator(mode="after")
     def _refuse_huge_rollouts(self) -> Self:

@@ -16,7 +16,7 @@ from upright.envs.task import Check
 from upright.models.robot import Robot
 from upright.training.actor_critic import AsymmetricPolicy
 from upright.training.bot_curriculum import BotPhase, Curriculum
-from upright.training.bot_lqr import design_lqr
+from upright.training.bot_lqr import design_lqr, equilibria
 from upright.training.ppo import BatchPPO
 from upright.training.run import Run
 from upright.training.stored import LATEST_POLICY
@@ -52,7 +52,7 @@ class BotLearner:
         )
         self.model.policy.log_std.data[:] = torch.tensor(config.exploration).log()
         if config.start_from_lqr:
-            self.model.policy.start_as(design_lqr(robot).network)
+            self.model.policy.start_as(design_lqr(robot).network, equilibria(robot))
 
     def begin(self, phase: BotPhase, seed: int) -> None:
         self.env = self._make_env(phase, seed)

@@ -44,6 +44,25 @@ def design_lqr(robot: Robot) -> Policy:
     return Policy(robot, Network((units, actions)), origin={"design": "LQR"})
 
 
+def equilibria(robot: Robot) -> Floats:
+    """Scaled inputs, one to a row, that span the ways of moving steadily, integrals included."""
+    dynamics = Dynamics(robot)
+    constants, (decay, authority) = FusionEstimator.tune(dynamics), dynamics.yaw_model
+    cruise, spin = constants["duty_per_speed"], -decay / authority
+    states = (
+        {"speed_target": 1, "drive": cruise, "slow_drive": cruise},
+        {"drag": 1, "drive": 1, "slow_drive": 1},
+        {"pitch": 1, "balance": 1},
+        {"yaw_target": 1, "turn": spin, "slow_turn": spin},
+        {"distance_error": 1},
+        {"heading_error": 1},
+    )
+    units = {name: constants[f"{name}_unit"] for name in FusionEstimator.INPUTS}
+    return np.array(
+        [[state.get(name, 0) / unit for name, unit in units.items()] for state in states]
+    )
+
+
 def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     a, b = np.zeros((4, 4)), np.zeros(4)
     a[:3, :3], b[:3] = dynamics.pitch_model
@@ -55,9 +74,10 @@ def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
         "pitch_rate": 3 * dynamics.steepest_lean / dynamics.fall_time,
         "distance_error": 0.2 * speed * dynamics.response_time,
     }
+    delay = 1.4 * max(dynamics.robot.motor.delay, PERIOD)  # too little allowance shakes the robot
     # The most agile design that sensor noise does not set buzzing.
     for step in np.geomspace(1, 0.01, 21):
-        gains = _regulate(a, b, tolerances, "drive", constants["duty_lag"], _delay(dynamics), step)
+        gains = _regulate(a, b, tolerances, "drive", constants["duty_lag"], delay, step)
         speed_noise = math.hypot(ACCEL_NOISE * PERIOD, GYRO_NOISE * constants["imu_height"])
         if math.hypot(gains["pitch_rate"] * GYRO_NOISE, gains["speed_error"] * speed_noise) < BUZZ:
             break
@@ -82,10 +102,10 @@ def _turn_gains(dynamics: Dynamics, constants: Constants) -> Gains:
     decay, authority = dynamics.yaw_model
     a, b = np.array([[decay, 0], [1, 0]]), np.array([authority, 0])
     # From what a duty gives within a moment, since that varies a hundredfold between robots.
-    moment = 0.04
+    moment, delay = 0.04, max(dynamics.robot.motor.delay, PERIOD)
     yaw_rate = 0.24 * authority / (1 / moment - decay)
     tolerances = {"yaw_error": yaw_rate, "heading_error": yaw_rate * moment}
-    gains = _regulate(a, b, tolerances, "turn", constants["duty_lag"], _delay(dynamics), 0.5)
+    gains = _regulate(a, b, tolerances, "turn", constants["duty_lag"], delay, 0.5)
     gains["yaw_target"] = _feedforward(gains, "turn") * -decay / authority
     gains["yaw_trend"] = _feedforward(gains, "turn") * constants["yaw_easing"] / PERIOD / authority
     return gains
@@ -119,11 +139,6 @@ def _regulate(
     gain = -discrete_gain(transition, change, cost, np.array([[step**-2]]))[0]
     gain[n] += 1
     return dict(zip([*tolerances, duty, f"slow_{duty}"], gain.tolist(), strict=True))
-
-
-def _delay(dynamics: Dynamics) -> float:
-    """More than the robot's: too little allowance shakes it, and too much costs almost nothing."""
-    return 1.4 * max(dynamics.robot.motor.delay, PERIOD)
 
 
 def _feedforward(gains: Gains, duty: str) -> float:

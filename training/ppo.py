@@ -29,9 +29,11 @@ class BatchPPO(PPO):
 
     policy: AsymmetricPolicy
 
-    def __init__(self, *args: Any, surprise_share: float = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, surprise_share: float = 0, critic_rate: float | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self.surprise_share = surprise_share
+        self.surprise_share, self.critic_rate = surprise_share, critic_rate
 
     def learn(self, *args: Any, **kwargs: Any) -> Self:
         with CriticTrainer(self.policy.critic(), self.max_grad_norm) as self._critic:
@@ -93,8 +95,6 @@ class BatchPPO(PPO):
         columns = [torch.from_numpy(field).flatten(0, 1) for field in fields]
         orders = [torch.randperm(len(columns[0])) for _ in range(self.n_epochs)]
         batches = [batch for order in orders for batch in torch.split(order, self.batch_size)]
-        rate = policy.optimizer.param_groups[0]["lr"]
-        self._critic.fit(columns[0], torch.from_numpy(buffer.returns).flatten(), batches, rate)
         for batch in batches:
             seen, actions, old_log_density, advantages = (c.index_select(0, batch) for c in columns)
             noise = (actions - policy.mean_action(seen)) * (-policy.log_std).exp()
@@ -104,6 +104,9 @@ class BatchPPO(PPO):
             gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip))
             entropy = policy.log_std.sum()  # up to a constant
             descend(policy.optimizer, -gain.mean() - self.ent_coef * entropy, self.max_grad_norm)
+        # Only now: beside the loop above, the two would spend their time waiting for the GIL.
+        rate = self.critic_rate or policy.optimizer.param_groups[0]["lr"]
+        self._critic.fit(columns[0], torch.from_numpy(buffer.returns).flatten(), batches, rate)
         divergence = (ratio - 1 - ratio.log()).mean().item()
         if math.isnan(divergence):
             raise UprightError("training diverged: the loss is not finite; lower the learning rate")

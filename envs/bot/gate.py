@@ -37,9 +37,7 @@ class Gate(Settings):
         settling = SETTLING * dynamics.response_time
         rig.run(dynamics.response_time)
         if self.shove:
-            supply = np.minimum(
-                rig.plant.drawn["motor_gain"], 1
-            )  # what it can catch shrinks with it
+            supply = np.minimum(rig.plant.drawn["motor_gain"], 1)  # a weak robot catches less
             force = self.shove * supply * dynamics.largest_shove / SHOVE_TIME
             rig.run(settling, shove=force * rng.choice([-1, 1], self.robots))
         hold = settling + max(MEASURING * dynamics.response_time, 2 * SMOOTHING)

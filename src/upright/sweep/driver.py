@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upright.errors import UprightError
-from upright.evaluation.extras import require
+from upright.extras import require
 from upright.files import write
 from upright.models.feasibility import refuse_if_unbalanceable
 from upright.models.robot import Robot, load_robot

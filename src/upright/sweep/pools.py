@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from upright.envs.task import threads_for
 from upright.errors import UprightError
-from upright.evaluation.extras import require
+from upright.extras import require
 from upright.sweep.worker import Delivery, run_job
 
 CONNECT_TIMEOUT = 10  # s
