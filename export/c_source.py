@@ -18,7 +18,11 @@ SAFE_IN_C = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123
 
 def c_string(text: str) -> str:
     """A string literal that is also safe inside a comment."""
-    return '"' + "".join(chr(b) if b in SAFE_IN_C else f"\\{b:03o}" for b in text.encode()) + '"'
+    return (
+        '"'
+        + "".join(chr(b) if b in SAFE_IN_C else f"\\{b:03o}" for b in text.encode(errors="replace"))
+        + '"'
+    )
 
 
 def c_float(value: float) -> str:

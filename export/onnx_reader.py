@@ -7,7 +7,11 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
-from onnx.external_data_helper import load_external_data_for_model
+from onnx.external_data_helper import (
+    ExternalDataInfo,
+    load_external_data_for_model,
+    uses_external_data,
+)
 
 from upright.errors import UprightError
 from upright.files import MEGABYTE, read_bytes
@@ -30,6 +34,12 @@ def load_onnx(path: Path) -> onnx.ModelProto:
         model = onnx.load_model_from_string(read_bytes(path, SIZE_LIMIT))
         if sum(np.prod(t.dims, dtype=float) for t in model.graph.initializer) > WEIGHT_LIMIT:
             raise UprightError(f"{path}: more than the limit of {WEIGHT_LIMIT:,} weights")
+        for tensor in filter(uses_external_data, model.graph.initializer):
+            weights = path.parent / ExternalDataInfo(tensor).location
+            if weights.is_file() and weights.stat().st_size > SIZE_LIMIT:
+                raise UprightError(
+                    f"{weights}: larger than the limit of {SIZE_LIMIT // MEGABYTE} MB"
+                )
         load_external_data_for_model(model, str(path.parent))
         onnx.checker.check_model(model)
     except (DecodeError, onnx.checker.ValidationError, ValueError) as error:
@@ -72,10 +82,14 @@ class _Chain:
 
     def activate(self, activation: Activation) -> None:
         self.layers.append(Layer(self.weight, self.bias, activation))
+        if sum(layer.weight.size for layer in self.layers) > 4 * WEIGHT_LIMIT:
+            raise UprightError("too many wide layers")
         self._restart(len(self.bias))
 
     def clip(self, low: float, high: float) -> None:
         bounded_below, bounded_above = low > -1e30, high < 1e30
+        if low >= high:
+            raise UprightError("a Clip's lower bound is not below its upper one")
         if bounded_below and bounded_above:
             middle, reach = (low + high) / 2, (high - low) / 2
             self.scale(1 / reach, -middle / reach)

@@ -1,6 +1,8 @@
 """The proof that what was trained, the ONNX model and the compiled C compute the same."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -82,17 +84,26 @@ def onnx_function(model: bytes) -> Function:
     """Runs a model in ONNX Runtime row by row, since it may have been saved for a batch of one."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    try:
+    with _runtime_errors():
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise UprightError(f"ONNX Runtime refuses the model: {error}") from None
     (port,) = session.get_inputs()
     shape = [size if isinstance(size, int) else 1 for size in port.shape]
+    if math.prod(shape) > 1e6:
+        raise UprightError(f"the model's input is fixed at {shape}; save it for a smaller batch")
     dtype = {"tensor(double)": np.float64, "tensor(float16)": np.float16}.get(port.type, np.float32)
 
     def run(row: Floats) -> Floats:
         batch = np.broadcast_to(row.astype(dtype), shape).copy()
-        outputs: Floats = session.run(None, {port.name: batch})[0].ravel()
+        with _runtime_errors():
+            outputs: Floats = session.run(None, {port.name: batch})[0].ravel()
         return outputs[: len(outputs) * len(row) // batch.size]
 
     return lambda rows: np.array([run(row) for row in rows])
+
+
+@contextmanager
+def _runtime_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise UprightError(f"ONNX Runtime refuses the model: {error}") from None

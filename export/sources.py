@@ -5,14 +5,17 @@ from pathlib import Path
 
 from upright.errors import UprightError
 from upright.export.bundle import HEADER, MODEL, convert_onnx, export_network, export_policy
+from upright.export.onnx_reader import SIZE_LIMIT, load_onnx
 from upright.export.proof import Function, Proof
+from upright.files import read_bytes
 from upright.network import Network
 from upright.settings import Settings
 from upright.training.run import MANIFEST, Run
 from upright.training.stored import BOT_KINDS, load_policy
 
 NETWORK = "network.json"
-SIGNATURE = b"exported by Upright"
+POLICY_SIGNATURE = b"/* A whole balance controller, exported by Upright."
+NETWORK_SIGNATURE = b"/* A neural network, exported by Upright."
 
 
 class _StoredNetwork(Settings):
@@ -27,13 +30,15 @@ def export(source: str | Path, out: str | Path) -> tuple[list[Path], Proof]:
     """Export a run from its weights, or convert an ONNX file. Returns the files written."""
     source, out = Path(source), Path(out)
     if source.is_file() or source.suffix.lower() == ".onnx":
-        header = _refuse_to_overwrite(out / f"{source.stem}.h", source)
+        header = out / f"{source.stem}.h"
+        _refuse_to_overwrite(header, source, NETWORK_SIGNATURE)
         return [header], convert_onnx(source, header)
-    run = Run.open(source)
-    files = [_refuse_to_overwrite(out / HEADER, source), out / MODEL]
-    if files[1].exists() and not files[0].exists() and not out.samefile(source):
-        raise UprightError(f"{files[1]}: exists; choose another folder")
-    if run.manifest.kind in BOT_KINDS:
+    run, files = Run.open(source), [out / HEADER, out / MODEL]
+    whole = run.manifest.kind in BOT_KINDS
+    _refuse_to_overwrite(out / HEADER, source, POLICY_SIGNATURE if whole else NETWORK_SIGNATURE)
+    if (out / MODEL).exists() and load_onnx(out / MODEL).producer_name != "upright":
+        raise UprightError(f"{out / MODEL}: exists, and is no earlier export; move it")
+    if whole:
         policy = load_policy(source)
         return files, export_policy(policy, out, _in_torch(run, policy.network))
     stored = _read_stored(run)
@@ -64,6 +69,8 @@ def _read_stored(run: Run) -> _StoredNetwork:
 def _export_stored(run: Run, stored: _StoredNetwork, out: Path, trained: Function | None) -> Proof:
     notes = {"kind": run.manifest.kind, "seed": str(run.manifest.seed), **run.manifest.versions}
     network = Network.from_json(stored.layers)
+    if len(stored.inputs) != network.sizes[0]:
+        raise UprightError(f"{run.path / NETWORK}: the inputs' names do not fit the network")
     return export_network(
         network, out, inputs=stored.inputs, output=stored.output, notes=notes, trained=trained
     )
@@ -78,15 +85,10 @@ def _in_torch(run: Run, network: Network) -> Function | None:
     return as_function(to_module(network))
 
 
-def _refuse_to_overwrite(header: Path, source: Path) -> Path:
-    """An earlier export may be replaced, but not a file of the user's, nor another run's."""
-    if not header.exists():
-        return header
-    with header.open("rb") as file:
-        ours = SIGNATURE in file.readline(200)
-    in_other_run = header.with_name(MANIFEST).exists() and not header.parent.samefile(source)
-    if in_other_run or not ours:
-        raise UprightError(
-            f"{header}: exists, and is not this command's to replace; choose another folder"
-        )
-    return header
+def _refuse_to_overwrite(header: Path, source: Path, signature: bytes) -> None:
+    """An earlier export of the same kind may be replaced, but no other file, nor another run's."""
+    folder = header.parent
+    if (folder / MANIFEST).exists() and header.name == HEADER and not folder.samefile(source):
+        raise UprightError(f"{folder}: is another run's folder; choose another")
+    if header.exists() and not read_bytes(header, SIZE_LIMIT).startswith(signature):
+        raise UprightError(f"{header}: exists, and is no earlier export of this kind; move it")

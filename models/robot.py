@@ -16,10 +16,10 @@ from upright.settings import Settings, locate, read_toml
 BUILT_IN = Path(__file__).with_name("robots")
 PERIOD = 0.005  # s between control steps, in training and on the robot
 
-Mass = Annotated[float, Field(gt=0, le=50_000)]
+Mass = Annotated[float, Field(ge=1e-4, le=50_000)]
 Length = Annotated[float, Field(ge=0.001, le=50)]
 Offset = Annotated[float, Field(ge=-50, le=50)]
-Inertia = Annotated[float, Field(gt=0, le=1e6)]
+Inertia = Annotated[float, Field(ge=1e-10, le=1e6)]
 Duty = Annotated[float, Field(ge=0, le=0.45)]
 
 

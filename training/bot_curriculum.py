@@ -61,6 +61,8 @@ class PpoConfig(Settings):
     def _refuse_huge_rollouts(self) -> Self:
         if self.n_envs * self.n_steps > 1 << 22:
             raise ValueError(f"n_envs times n_steps is over the limit of {1 << 22}")
+        if self.n_epochs * self.n_envs * self.n_steps > 100_000 * self.batch_size:
+            raise ValueError("batch_size: an update would be over the limit of 100,000 batches")
         return self
 
 

@@ -58,7 +58,7 @@ def _read_extended(path: Path, built_in: Path, depth: int) -> dict[str, Any]:
         raise UprightError(f"{path}: phases: more than the limit of {PHASE_LIMIT}")
     names = [phase.get("name") for phase in own]
     for number, name in enumerate(names, 1):
-        if not isinstance(name, str) or name in names[: number - 1]:
+        if not isinstance(name, str) or _key(name) in map(_key, names[: number - 1]):
             raise UprightError(f"{path}: phases[{number}].name: each phase needs its own name")
     if parent is None:
         return tables | {"phases": own}
@@ -69,7 +69,11 @@ def _read_extended(path: Path, built_in: Path, depth: int) -> dict[str, Any]:
     if isinstance(source, Path) and not source.exists():
         raise UprightError(f"{path}: extends: no file {source}; {suggest(str(parent), known)}")
     base = _read_extended(locate(source, built_in, "curriculum"), built_in, depth - 1)
-    phases = {phase["name"]: phase for phase in base["phases"]}
+    phases = {_key(phase["name"]): phase for phase in base["phases"]}
     for phase in own:
-        phases[phase["name"]] = merge(phases.get(phase["name"], {}), phase)
+        phases[_key(phase["name"])] = merge(phases.get(_key(phase["name"]), {}), phase)
     return merge(base, tables) | {"phases": list(phases.values())}
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,5 +1,9 @@
 """The record of the phases that a run has passed, with every trial of their gates."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from upright.envs.task import Check
 from upright.settings import Settings
 from upright.training.run import Run
@@ -34,6 +38,12 @@ class PhaseRecord(Settings):
     name: str
     rounds: list[RoundRecord]
     best: int  # the round whose model went on
+
+    @model_validator(mode="after")
+    def _refuse_missing_round(self) -> Self:
+        if not 0 <= self.best < len(self.rounds):
+            raise ValueError("best: there is no such round")
+        return self
 
 
 class _History(Settings):

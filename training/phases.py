@@ -10,13 +10,14 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
 from upright.envs.task import Check
 from upright.errors import GateError, UprightError
 from upright.training import checkpoints
 from upright.training.curriculum import Phase
+from upright.training.events import EventWriter
 from upright.training.history import PhaseRecord, RoundRecord, read_history, write_history
 from upright.training.run import Run
 
@@ -110,8 +111,7 @@ def run_phases(
     run: Run, phases: Sequence[PhaseType], learner: Learner[PhaseType], *, quiet: bool = False
 ) -> list[PhaseRecord]:
     """Train the phases that the run has not yet passed. Raises `GateError` if one cannot be."""
-    logger = Logger(None, [TensorBoardOutputFormat(str(run.path / "tensorboard"))])
-    learner.model.set_logger(logger)
+    learner.model.set_logger(Logger(None, [EventWriter(run.path / "tensorboard")]))
     console = Console(stderr=True, quiet=quiet, highlight=False, soft_wrap=True)
     try:
         with Progress(console=console, transient=True, refresh_per_second=4, disable=quiet) as bars:
@@ -119,5 +119,3 @@ def run_phases(
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"continue with --resume --out {run.path}")
         raise
-    finally:
-        logger.close()

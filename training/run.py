@@ -49,6 +49,13 @@ class Run:
         return cls(file.parent, Manifest.parse(read_json(file), file))
 
     @classmethod
+    def to_resume(cls, out: str | Path | None, resume: bool) -> Self | None:
+        """The run whose settings a resumed command takes, if it got as far as writing them."""
+        if resume and (out is None or Path(out, MANIFEST).exists()):
+            return cls.open(out or LATEST)
+        return None
+
+    @classmethod
     @contextmanager
     def claim(
         cls,
@@ -68,10 +75,12 @@ class Run:
         versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
         settings = json.loads(json.dumps(settings))
         manifest = Manifest(kind=kind, seed=seed, versions=versions, settings=settings)
-        if out is not None:
-            path = Path(out)
+        if out is None and not resume:
+            path = _new_folder(kind)
         else:
-            path = cls.open(LATEST).path.resolve() if resume else _new_folder(kind)
+            path = Path(out) if out is not None else cls.open(LATEST).path
+            if path.is_symlink():  # runs/latest moves on when another run starts
+                path = path.resolve()
         cls._refuse_if_taken(path, manifest, resume)
         path.mkdir(parents=True, exist_ok=True)
         try:
@@ -90,13 +99,17 @@ class Run:
 
     @classmethod
     def _refuse_if_taken(cls, path: Path, wanted: Manifest, resume: bool) -> None:
+        if path.is_file():
+            raise UprightError(f"{path}: is a file; choose a new or empty folder")
         if not (path / MANIFEST).exists():
             names = (entry.name for entry in path.iterdir()) if path.exists() else ()
             if any(name != LOCK and not name.startswith(PARTIAL) for name in names):
                 raise UprightError(f"{path}: holds other files; choose a new or empty folder")
             return
         if not resume:
-            raise UprightError(f"{path}: already holds a run; resume it or choose another folder")
+            raise UprightError(
+                f"{path}: already holds a run; choose another folder, or --resume a training"
+            )
         held = cls.open(path).manifest
         before, now = ({"kind": m.kind, "seed": m.seed, **m.settings} for m in (held, wanted))
         if changed := [key for key in now if before.get(key) != now[key]]:

@@ -25,4 +25,6 @@ def load_policy(run: str | Path | None = None, *, unfinished: bool = False) -> P
     for name in (POLICY, LATEST_POLICY)[: 1 + unfinished]:
         if opened.has(name):
             return Policy.load(opened.path / name)
-    raise UprightError(f"{run}: training has not finished; continue it with upright train --resume")
+    raise UprightError(
+        f"{run}: has not finished: it is still training, was interrupted, or missed a gate"
+    )

@@ -15,14 +15,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - name: Install the browser and the Xtensa tools
-        run: |
-          apt-get update
-          apt-get install -y --no-install-recommends \
-            chromium clang-22 llvm-22 binutils-xtensa-lx106 qemu-user libosmesa6
-      - run: pip install -e ".[dev]" --extra-index-url https://download.pytorch.org/whl/cpu
-      # GitHub sets CI=true, under which a missing tool fails its tests instead of skipping them.
-      - run: pytest -n auto
+      - run: bash .ci/run
 
   image:
     runs-on: ubuntu-latest
@@ -36,7 +29,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install ".[flash]" --extra-index-url https://download.pytorch.org/whl/cpu
+      - run: pip install ".[flash]"
       - name: Write the project, with the bundled controller
         if: matrix.robot == 'bala2'
         run: upright flash --project image

@@ -12,6 +12,7 @@ from upright.network import Floats, clamp
 
 # (left, right) to (their mean, half of right minus left): "drive" and "turn".
 SPLIT = np.array([[0.5, 0.5], [-0.5, 0.5]])
+STEP = np.array(PERIOD)  # as an array, for the same reason as the constants
 SIDES = np.array([[1.0], [-1.0]])
 
 
@@ -77,9 +78,9 @@ class FusionEstimator(Estimator):
         np.subtract([speed, yaw_rate], self._target, out=self._error)
         # Distance comes from the encoders, which do not drift; heading from the gyro, which
         # does not slip.
-        travel[1] = yaw_rate * PERIOD
+        travel[1] = yaw_rate * STEP
         self._integral[:] = clamp(
-            self._integral + travel - self._target * PERIOD, self._integral_limit
+            self._integral + travel - self._target * STEP, self._integral_limit
         )
 
     def lag(self) -> Floats:
@@ -92,7 +93,7 @@ class FusionEstimator(Estimator):
         """
         k, accel, gyro = self.constants, readings.accel, readings.gyro
         self._pitch_rate[:] = gyro[:, 1]
-        tipped = self._pitch_rate * PERIOD + k["slip_to_pitch"] * self._slip
+        tipped = self._pitch_rate * STEP + k["slip_to_pitch"] * self._slip
         self._pitch[:] = clamp(self._pitch + tipped, 1.5)
         tilt = self._pitch + k["upright_pitch"]
         cos, sin = np.cos(tilt), np.sin(tilt)
@@ -100,15 +101,15 @@ class FusionEstimator(Estimator):
         yaw_rate = gyro[:, 2] * cos - gyro[:, 0] * sin - self._yaw_bias
         # Only while going straight: in a turn, the gap is mostly an error in the track.
         straight = np.maximum(1 - np.abs(self._target[1]) * k["yaw_bias_fade"], 0)
-        drift = k["yaw_bias_rate"] * (yaw_rate - travel[1] / PERIOD) * straight
+        drift = k["yaw_bias_rate"] * (yaw_rate - travel[1] / STEP) * straight
         self._yaw_bias[:] = clamp(self._yaw_bias + drift, k["yaw_bias_limit"])
 
         travel[0] += k["radius"] * tipped  # encoders count relative to the body
         swing = k["imu_height"] * self._pitch_rate * cos - k["imu_left"] * yaw_rate
         forward_accel = accel[:, 0] * cos + accel[:, 2] * sin
-        self._imu_speed += forward_accel * PERIOD + k["slip_to_speed"] * self._slip
+        self._imu_speed += forward_accel * STEP + k["slip_to_speed"] * self._slip
         speed = self._imu_speed - swing
-        slip = self._slip * (1 - k["slip_decay"]) + travel[0] - speed * PERIOD
+        slip = self._slip - k["slip_decay"] * self._slip + travel[0] - speed * STEP
         self._slip[:] = clamp(slip, k["slip_limit"])
         return speed, yaw_rate
 
@@ -119,7 +120,7 @@ class FusionEstimator(Estimator):
         """
         k = self.constants
         momenta = self._inertia.dot([speed, self._pitch_rate])
-        lean, effort = (momenta - self._momenta) / PERIOD
+        lean, effort = (momenta - self._momenta) / STEP
         self._momenta[:] = momenta
         np.minimum(self._age + k["balance_growth"], k["balance_last"], out=self._age)
         self._balance += clamp(self._pitch - lean - self._balance, k["surprise_limit"]) / self._age

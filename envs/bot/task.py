@@ -18,6 +18,7 @@ from upright.envs.bot.policy import ESTIMATORS, EstimatorName
 from upright.envs.bot.randomisation import DomainRandomConfig
 from upright.envs.bot.rewards import TERMS, RewardConfig, Term, Transition
 from upright.envs.task import Ids, Outcome, Task
+from upright.errors import UprightError, suggest
 from upright.models.dynamics import SHOVE_TIME
 from upright.models.looks import dressed_bot
 from upright.models.robot import PERIOD, Robot, load_robot
@@ -49,19 +50,23 @@ class BalanceTask(Task):
         seed: int | None = None,
         *,
         robot: str | Path | Robot = "bala2",
-        randomisation: DomainRandomConfig | None = None,
-        commands: CommandConfig | None = None,
-        reward: RewardConfig | None = None,
-        episode: EpisodeConfig | None = None,
+        randomisation: DomainRandomConfig | dict[str, Any] | None = None,
+        commands: CommandConfig | dict[str, Any] | None = None,
+        reward: RewardConfig | dict[str, Any] | None = None,
+        episode: EpisodeConfig | dict[str, Any] | None = None,
         estimator: EstimatorName = "fusion",
         privileged: bool = False,
         extra_terms: Mapping[str, Term] | None = None,
     ) -> None:
         super().__init__(count, seed)
         self.robot = load_robot(robot)
-        self.randomisation = randomisation or DomainRandomConfig(start_lean=(-0.1, 0.1))
-        self.commands, self.reward = commands or CommandConfig(), reward or RewardConfig()
-        self.episode = episode or EpisodeConfig()
+        leaning = randomisation or {"start_lean": (-0.1, 0.1)}
+        self.randomisation = DomainRandomConfig.parse(leaning, "randomisation")
+        self.commands = CommandConfig.parse(commands or {}, "commands")
+        self.reward = RewardConfig.parse(reward or {}, "reward")
+        self.episode = EpisodeConfig.parse(episode or {}, "episode")
+        if estimator not in ESTIMATORS:
+            raise UprightError(f"no estimator {estimator}; {suggest(estimator, ESTIMATORS)}")
         self.plant = Plant(self.robot, count, self.randomisation, self.rng)
         self.dynamics = dynamics = self.plant.dynamics
         self.estimator = ESTIMATORS[estimator](ESTIMATORS[estimator].tune(dynamics), count)

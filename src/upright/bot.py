@@ -14,9 +14,9 @@ from upright.models.feasibility import refuse_if_unbalanceable
 from upright.models.robot import Robot, load_robot
 from upright.training.bot_curriculum import Curriculum, load_curriculum
 from upright.training.bot_lqr import design_lqr
-from upright.training.history import PhaseRecord
-from upright.training.run import LATEST, MANIFEST, Run
-from upright.training.stored import POLICY
+from upright.training.history import PhaseRecord, read_history
+from upright.training.run import MANIFEST, Run
+from upright.training.stored import POLICY, load_policy
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,17 @@ def train(
     The defaults are the BALA2, the default curriculum and seed 0 or, with `resume`, the run's own.
     Raises `GateError` if a phase cannot pass its gate.
     """
-    if resume and (out is None or Path(out, MANIFEST).exists()):
-        held = _open_training(out or LATEST)
+    if held := Run.to_resume(out, resume):
+        if held.manifest.kind != "bot":
+            raise UprightError(f"{held.path}: a {held.manifest.kind} run, not a bot's training")
         source = held.path / MANIFEST
         robot = robot or Robot.parse(held.manifest.settings.get("robot"), source)
         curriculum = curriculum or Curriculum.parse(
             held.manifest.settings.get("curriculum"), source
         )
         seed = held.manifest.seed if seed is None else seed
+    elif resume and out and not Path(out).exists() and (robot, curriculum, seed) == (None,) * 3:
+        raise UprightError(f"{out}: no such run")
     robot, curriculum = load_robot(robot or "bala2"), load_curriculum(curriculum or "default")
     refuse_if_unbalanceable(robot)
     settings = {
@@ -85,6 +88,11 @@ def train(
         "extra_terms": sorted(extra_terms or {}),
     }
     with Run.claim(out, "bot", seed or 0, settings, resume=resume) as run:
+        if run.has(POLICY):  # finished already
+            policy = load_policy(run.path)
+            return Result(
+                run.path, policy, export_policy(policy, run.path), tuple(read_history(run))
+            )
         # Only now, so that a mistake in the settings is reported without waiting for torch.
         from upright.training.bot_learner import BotLearner
         from upright.training.modules import as_function, one_thread
@@ -105,13 +113,6 @@ def lqr(robot: str | Path | Robot = "bala2", *, out: str | Path | None = None) -
     with Run.claim(out, "lqr", 0, {"robot": robot.model_dump()}) as run:
         policy.origin |= run.manifest.versions
         return Result(run.path, policy, _deliver(run, policy))
-
-
-def _open_training(path: str | Path) -> Run:
-    run = Run.open(path)
-    if run.manifest.kind != "bot":
-        raise UprightError(f"{path}: a {run.manifest.kind} run, which upright train cannot resume")
-    return run
 
 
 def _deliver(run: Run, policy: Policy, trained: Function | None = None) -> Proof:

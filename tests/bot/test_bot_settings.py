@@ -25,7 +25,7 @@ def saved(folder, content):
     ("old", "new", "message"),
     [
         ("mass = 0.127", "mas = 0.127", "body: unknown key mas; did you mean mass?"),
-        ("mass = 0.127", "mass = -1", "body.mass: Input should be greater than 0"),
+        ("mass = 0.127", "mass = -1", "body.mass: Input should be greater than or equal to 0.0001"),
         ("mass = 0.127", "mass = nan", "body.mass: Input should be a finite number"),
         ("mass = 0.127", "mass = true", "body: mass must be a number"),
         ("mass = 0.127", "mass = 0,127", "not valid TOML"),
@@ -118,7 +118,7 @@ def test_built_in_curricula_have_the_articles_phases_in_order(name):
 
 
 def test_extending_changes_a_named_phase_and_those_after_it(tmp_path):
-    text = 'extends = "default"\n[[phases]]\nname = "motors"\nreward = { pitch = 7 }\n'
+    text = 'extends = "default"\n[[phases]]\nname = "Motors "\nreward = { pitch = 7 }\n'
     mine = load_curriculum(saved(tmp_path, text + '[[phases]]\nname = "more"'))
     assert [phase.reward.pitch == 7 for phase in mine.phases] == [False] * 8 + [True] * 3
     assert mine.policy == load_curriculum("default").policy

@@ -199,3 +199,18 @@ def test_ppo_learns_to_balance_from_random_weights(tmp_path):
     result = upright.train(curriculum=curriculum, out=tmp_path, quiet=True)
     assert result.policy.network.sizes == (6, 48, 48, 2)
     assert result.phases[0].rounds[0].checks["falls"].value > 0.5 > result.scores["falls"]
+
+
+def test_a_claim_through_the_latest_link_stays_with_its_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Run.claim(None, "bot", 0, {}) as first:
+        pass
+    with Run.claim("runs/latest", "bot", 0, {}, resume=True) as held, Run.claim(None, "lqr", 0, {}):
+        assert held.path.samefile(first.path)
+
+
+def test_resuming_a_finished_run_keeps_its_controller(trained_run, tmp_path):
+    run = Path(shutil.copytree(trained_run.path, tmp_path / "done"))
+    shutil.rmtree(run / "checkpoints")
+    assert upright.train(out=run, resume=True).scores == trained_run.scores
+    assert not (run / "checkpoints").exists() and code_of(run) == code_of(trained_run.path)

@@ -81,6 +81,7 @@ def poisoned(value):
         (nn.Sequential(nn.Linear(6, 2), nn.ELU()), "unsupported operator Elu"),
         (nn.Sequential(nn.Linear(6, 2), nn.Softmax(1)), "unsupported operator Softmax"),
         (nn.Sequential(nn.Linear(6, 2), Skip()), "not on a single chain"),
+        (nn.Sequential(nn.Linear(6, 2048), *[nn.Tanh()] * 9), "too many wide layers"),
         (poisoned(np.nan), "not finite"),
         (poisoned(np.inf), "not finite"),
         (nn.Linear(6, 3000), "from 1 to 2048"),

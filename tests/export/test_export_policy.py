@@ -162,6 +162,8 @@ def test_export_rebuilds_a_run_from_its_weights(trained_run, tmp_path, upright_c
 def test_export_replaces_its_own_files_and_no_others(trained_run, tmp_path):
     for _ in range(2):
         export(trained_run.path, tmp_path)
+    with pytest.raises(UprightError, match="no earlier export of this kind"):
+        export(trained_run.path / "policy.onnx", tmp_path)
     (tmp_path / "policy.h").write_text("my own work")
     with pytest.raises(UprightError, match="exists"):
         export(trained_run.path, tmp_path)

@@ -55,6 +55,7 @@ def test_only_training_imports_torch(tmp_path):
         (["train", "--curriculum", "."], "not a file"),
         (["train", "--seed", "-1"], "the seed must be from 0"),
         (["train", "--resume"], "runs/latest: no such run"),
+        (["train", "--resume", "--out", "typo"], "typo: no such run"),
         (["export", ".", "--out", "x"], "not a run folder"),
         (["export", "actor.onnx", "--out", "x"], "actor.onnx: no such file"),
     ],

@@ -23,7 +23,7 @@ from upright.settings import merge
 from upright.training.cartpole.curriculum import Curriculum, Mirror, Symmetry, load_curriculum
 from upright.training.cartpole.lqr import REFERENCE, strongest, write_reference
 from upright.training.history import PhaseRecord
-from upright.training.run import LATEST, MANIFEST, Run
+from upright.training.run import MANIFEST, Run
 
 ENVS = {"upright/CartPole-v0": "balance", "CartPole-v1": "cartpole-v1"}  # and their curricula
 PRESETS = {"article": "fight", "contested": "contested"}
@@ -145,8 +145,8 @@ def _plan(
     kind: str, chosen: Source, default: str, seed: int | None, out: str | Path | None, resume: bool
 ) -> tuple[Curriculum, int]:
     """The curriculum and the seed: as given, or a resumed run's own, or else the defaults."""
-    if resume and (out is None or Path(out, MANIFEST).exists()):
-        held = require_kind(Run.open(out or LATEST), kind)
+    if held := Run.to_resume(out, resume):
+        require_kind(held, kind)
         chosen = chosen or Curriculum.parse(
             held.manifest.settings.get("curriculum"), held.path / MANIFEST
         )

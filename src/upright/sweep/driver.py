@@ -20,7 +20,7 @@ from upright.sweep.ranking import Ranking
 from upright.sweep.space import Values, apply, read_space
 from upright.sweep.worker import Delivery
 from upright.training.bot_curriculum import Curriculum, load_curriculum
-from upright.training.run import LATEST, MANIFEST, Run
+from upright.training.run import MANIFEST, Run
 
 SEEDS, TRIALS = 4, 20
 WORKER_LIMIT = 1024
@@ -54,8 +54,8 @@ def sweep(
         "first_seed": first_seed,
         "trials": trials,
     }
-    resuming = resume and (out is None or Path(out, MANIFEST).exists())
-    fallback = _held(Run.open(out or LATEST)) if resuming else _defaults(search is not None)
+    resuming = Run.to_resume(out, resume)
+    fallback = _held(resuming) if resuming else _defaults(search is not None)
     plan = Plan.parse(fallback | {k: v for k, v in given.items() if v is not None}, "sweep")
     _refuse_if_unworkable(plan)
     settings = plan.model_dump(mode="json", exclude={"trials"} if resuming else None)
