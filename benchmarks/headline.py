@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 import tyro
 from processes import measure, upright
+from threadpoolctl import threadpool_limits
 
 from upright import evaluate, load_policy
 from upright.evaluation.scores import SCORES
@@ -42,6 +43,7 @@ def step_time(env, act, steps):
     return spent / steps
 
 
+@threadpool_limits.wrap(1, "blas")  # or the actor's idle BLAS threads spin against the physics
 def env_speeds(robots=1024, steps=400):
     """Prints the envs against their yardsticks, and returns the rate of bare physics."""
     network = load_policy().network
