@@ -79,11 +79,11 @@ class Dynamics:
 
     @cached_property
     def speed_limit(self) -> float:
-        """Full stick forwards: what 60% of the supply can still cruise at."""
+        """Full stick forwards: what a tired battery can still cruise at."""
         motor = self.robot.motor
-        share = (0.6 * (self.cruising_duty - motor.dead_band) - motor.friction) / (
-            1 - motor.friction
-        )
+        supply = 0.5 if "motor.free_speed" in self.robot.guesses else 0.6
+        duty = supply * (self.cruising_duty - motor.dead_band)
+        share = (duty - motor.friction) / (1 - motor.friction)
         return min(self.robot.limits.speed, max(share, 0.1) * self.top_speed)
 
     @cached_property
@@ -105,8 +105,8 @@ class Dynamics:
         rolling = self.mass + 2 * self.wheel_inertia[0] / radius**2
         tipping = self.body_inertia[1] + mass * self.lever**2
         rigid = np.array([[rolling, mass * self.lever], [mass * self.lever, tipping]])
-        rotors: Floats = 2 * self.armature * np.outer(self._motor_rate, self._motor_rate)
-        return rotors + rigid
+        rotors = 2 * self.armature * np.outer(self._motor_rate, self._motor_rate)
+        return np.asarray(rigid + rotors)
 
     @cached_property
     def pitch_model(self) -> tuple[Floats, Floats]:

@@ -84,7 +84,8 @@ class FusionEstimator(Estimator):
         )
 
     def lag(self) -> Floats:
-        return (self._integral / self._integral_limit).T
+        shares: Floats = self._integral / self._integral_limit
+        return shares.T
 
     def _observe_motion(self, readings: Readings, travel: Floats) -> tuple[Floats, Floats]:
         """Integrate the IMU, and correct speed and pitch by how far the wheels disagree.
