@@ -1,5 +1,6 @@
 """Curriculum files: a list of phases, each of which states only what it changes."""
 
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -76,4 +77,5 @@ def _read_extended(path: Path, built_in: Path, depth: int) -> dict[str, Any]:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.casefold().split())
+    """A phase's name, however it was typed."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

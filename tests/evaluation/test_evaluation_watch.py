@@ -77,7 +77,9 @@ def test_a_run_is_followed_while_it_trains(tmp_path):
     def publish(name, phases):
         policy.origin = {"phases": str(phases)}
         policy.save(run.path / name)
-        write_history(run, [PhaseRecord(name="phase", rounds=[], best=0)] * phases)
+        write_history(
+            run, [PhaseRecord(name="phase", rounds=[{"steps": 1, "checks": {}}], best=0)] * phases
+        )
 
     with Run.claim(tmp_path / "run", "bot", 0, {}) as run:
         first_phase = threading.Timer(0.3, publish, (LATEST_POLICY, 1))

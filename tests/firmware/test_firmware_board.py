@@ -42,7 +42,7 @@ def wired(kind="tb6612", **pins):
         ("drv8833", {"left_pwm": 25}, "a drv8833 has no left_pwm"),
         ("drv8833", {"right_in1": 14}, "right_in1: GPIO 14 is high while the ESP32 boots"),
         ("l298n", {"left_in2": 5, "left_pwm": 15}, "would run the left motor"),
-        ("l298n", {"left_in2": True}, "left_in2: Input should be a valid integer"),
+        ("l298n", {"left_in2": True}, "left_in2 must be a number"),
     ],
 )
 def test_impossible_pins_are_refused_by_name(kind, pins, message):

@@ -52,7 +52,7 @@ def commands():
                     yield shlex.split(match[1], comments=True)
 
 
-@pytest.mark.parametrize("arguments", commands(), ids=" ".join)
+@pytest.mark.parametrize("arguments", list(commands()), ids=" ".join)
 def test_commands_have_the_options_that_the_manual_gives_them(arguments):
     name, *rest = arguments
     module = import_module(f"upright.cli.{COMMANDS[name][0]}")
