@@ -27,7 +27,7 @@ bench: .venv/.developed ## Measure the headline speed and quality; ARGS=--help l
 
 pretrained: .venv/.installed ## Train the bundled controller again
 	rm -rf build/pretrained
-	$(BIN)/upright train --curriculum long --out build/pretrained
+	$(BIN)/upright train --out build/pretrained
 	cp build/pretrained/controller.json training/pretrained/bala2.json
 
 pins: .venv/.developed ## Record the installed versions in constraints.txt

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from random_robots import random_robot
 
+from upright.errors import GateError
 from upright.models.dynamics import Dynamics
 from upright.models.guessing import UNMEASURED
 from upright.models.robot import PERIOD, Robot, load_robot
@@ -105,7 +106,11 @@ def compare_training(*seeds: str) -> None:
         trials = Trials(truth.updated({"guesses": ()}))
         for label, robot in (("guess", guess), ("result", measured(guess, truth, seed))):
             with tempfile.TemporaryDirectory() as folder:
-                trained = train(robot, out=Path(folder, "run"), quiet=True).policy
+                try:
+                    trained = train(robot, out=Path(folder, "run"), quiet=True).policy
+                except GateError as error:
+                    print(f"{guess.name:10}trained {label:7}  {error}")
+                    continue
             for kind, policy in (("trained", trained), ("LQR", design_lqr(robot))):
                 scores = (f"{name} {e.value:.3g}" for name, e in score(trials, policy).items())
                 print(f"{guess.name:10}{kind:8}{label:7}", *scores, sep="  ", flush=True)
