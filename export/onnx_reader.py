@@ -47,12 +47,8 @@ def load_onnx(path: Path) -> onnx.ModelProto:
     return model
 
 
-def read_network(path: Path) -> Network:
-    """The network in an ONNX file."""
-    return network_of(load_onnx(path), path)
-
-
 def network_of(model: onnx.ModelProto, source: Path) -> Network:
+    """The network in a model. Errors name `source`."""
     try:
         with np.errstate(all="ignore"):  # `Layer` refuses what is not finite
             return _walk(model.graph)

@@ -16,11 +16,10 @@ from upright.models.mjcf import FINE_SUBSTEPS, bot_spec
 from upright.models.robot import Robot
 from upright.network import Floats
 
-MECHANICS = (
+# The ranges that give each robot one value for a whole episode.
+DRAWN = (
     *("mass", "inertia", "com_height", "balance_point", "payload", "friction", "slope"),
     *("motor_gain", "motor_torque", "motor_lag", "motor_mismatch", "gear_friction", "stiction"),
-)
-SIGNALS = (
     *("dead_band", "delay", "extra_delay", "motor_noise", "ridge_torque", "start_lean"),
     *("encoder_noise", "imu_tilt", "gyro_noise", "accel_noise", "pitch_noise"),
 )
@@ -65,10 +64,9 @@ class Plant:
         self.pitch_rate = self._spin[1]
         self.uprightness = self._rotation[2, 2]  # the cosine of the tilt, whichever way it is
 
-        names = MECHANICS + SIGNALS
-        self._bounds = np.array([getattr(ranges, name) for name in names], float).T[..., None]
-        self._drawn = np.zeros((len(names), count))
-        self.drawn: dict[str, Floats] = dict(zip(names, self._drawn, strict=True))
+        self._bounds = np.array([getattr(ranges, name) for name in DRAWN], float).T[..., None]
+        self._drawn = np.zeros((len(DRAWN), count))
+        self.drawn: dict[str, Floats] = dict(zip(DRAWN, self._drawn, strict=True))
         self.reset(np.arange(count))
 
     def reset(self, ids: Ids, fixed: Mapping[str, Floats] | None = None) -> None:

@@ -8,7 +8,7 @@ from torch import nn
 
 from upright import UprightError
 from upright.export.native import CompiledNetwork
-from upright.export.onnx_reader import read_network
+from upright.export.onnx_reader import load_onnx, network_of
 from upright.export.sources import export
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -25,6 +25,10 @@ class Skip(nn.Module):
 
 
 STEPS = [nn.Tanh(), nn.ReLU(), nn.Sigmoid(), nn.Hardtanh(-0.5, 2), nn.Identity(), Normalise()]
+
+
+def read_network(path):
+    return network_of(load_onnx(path), path)
 
 
 def save(module, path, shape=(1, 6), **options):
