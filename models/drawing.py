@@ -13,7 +13,6 @@ from matplotlib.transforms import Affine2D
 from upright.errors import UprightError
 from upright.files import replacing
 from upright.models.dynamics import Dynamics
-from upright.models.mjcf import bot_spec
 from upright.models.robot import Robot
 
 MM = 1000
@@ -25,8 +24,8 @@ def draw(robot: Robot, path: Path) -> None:
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     figure.suptitle(robot.name, parse_math=False)
     side, front = figure.subplots(1, 2, sharey=True)
-    shell = bot_spec(robot).geom("shell")  # as the simulation has it
-    corner, size = MM * (shell.pos - shell.size), MM * 2 * np.array(shell.size)
+    size = MM * np.array(robot.body.size)
+    corner = np.array([*-size[:2] / 2, MM * robot.underside])
     dynamics, wheels = Dynamics(robot), robot.wheels
     radius, track, tyre = MM * wheels.radius, MM * wheels.track, MM * wheels.width
     com = MM * np.array([robot.body.com_forward, 0, robot.body.com_height])

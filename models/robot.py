@@ -15,6 +15,7 @@ from upright.settings import Settings, locate, read_toml
 
 BUILT_IN = Path(__file__).with_name("robots")
 PERIOD = 0.005  # s between control steps, in training and on the robot
+AT_REST = 0.01  # share of the free speed under which a wheel sticks
 
 Mass = Annotated[float, Field(ge=1e-4, le=50_000)]
 Length = Annotated[float, Field(ge=0.001, le=50)]
@@ -101,6 +102,13 @@ class Robot(Settings):
             if guess not in keys:
                 raise ValueError(f"guesses: unknown key {guess}; {suggest(guess, keys)}")
         return self
+
+    @property
+    def underside(self) -> float:
+        """The body's bottom above the axle: centred on its mass, but clear of the floor until the
+        robot has truly fallen."""
+        (depth, _, height), radius = self.body.size, self.wheels.radius
+        return max(self.body.com_height - height / 2, depth / 2 - 1.4 * radius, -radius / 2)
 
     @property
     def fingerprint(self) -> str:

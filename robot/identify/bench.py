@@ -8,8 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from upright.envs.bot.motors import AT_REST
-from upright.models.robot import PERIOD
+from upright.models.robot import AT_REST, PERIOD
 from upright.network import Floats
 from upright.robot.identify.logs import Trace
 
