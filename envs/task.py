@@ -68,6 +68,15 @@ class Task(ABC):
         """Each simulation's `qpos`."""
 
 
+def batch_of(model: mujoco.MjModel, count: int, cost: float = 1) -> Batch:
+    """`count` simulations. `cost` is that of a period, in steps of the balance bot."""
+    # MuJoCo's bindings leave its profiler on, which takes a fifth of a small model's step. Only
+    # dropping every callback stops it, so it stays if the program has callbacks of its own.
+    if not any(getattr(mujoco, name)() for name in dir(mujoco) if name.startswith("get_mjcb_")):
+        mujoco.mj_resetCallbacks()
+    return Batch(model, count, threads_for(int(count * cost)))
+
+
 def threads_for(steps: int) -> int:
     """Threads worth waking for a call that takes this many physics steps in all.
 

@@ -1,8 +1,8 @@
 <!-- A two-wheel balance bot. Names after a dollar sign come from a robot description (mjcf.py).
      x forward, y left, z up, from the axle's centre. Geoms carry no mass and collide only in pairs. -->
 <mujoco model="balance bot">
-  <option timestep="$timestep" integrator="implicitfast" cone="$cone" tolerance="1e-4">
-    <flag island="disable" limit="disable" equality="disable" midphase="disable"/>
+  <option timestep="$timestep" cone="$cone" tolerance="1e-4">
+    <flag island="disable" limit="disable" equality="disable" midphase="disable" warmstart="$warmstart"/>
   </option>
   <statistic extent="$extent" center="0 0 $radius"/>
   <visual>

@@ -46,6 +46,7 @@ def bot_spec(robot: Robot, *, fine: bool = False) -> mujoco.MjSpec:
     xml = Template(Path(__file__).with_name("bot.xml").read_text("utf-8")).substitute(
         {name: " ".join(map(str, np.atleast_1d(value))) for name, value in numbers.items()},
         cone="elliptic" if fine else "pyramidal",
+        warmstart="enable" if fine else "disable",  # the last solution is no help 5 ms later
         tyre="cylinder" if fine else "sphere",
     )
     spec = mujoco.MjSpec.from_string(xml)

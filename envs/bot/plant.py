@@ -4,13 +4,12 @@ from collections.abc import Mapping
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
 from upright.envs.bot.controller import Readings
 from upright.envs.bot.motors import Motors
 from upright.envs.bot.randomisation import DomainRandomConfig
 from upright.envs.bot.sensors import Sensors
-from upright.envs.task import Ids, check_stable, threads_for
+from upright.envs.task import Ids, batch_of, check_stable
 from upright.models.dynamics import GRAVITY, Dynamics
 from upright.models.mjcf import FINE_SUBSTEPS, bot_spec
 from upright.models.robot import Robot
@@ -45,7 +44,7 @@ class Plant:
         self.dynamics = Dynamics(robot)
         self._substeps = FINE_SUBSTEPS if fine else 1
         self.model = bot_spec(robot, fine=fine).compile()
-        self.sim = sim = Batch(self.model, count, threads_for(count * self._substeps))
+        self.sim = sim = batch_of(self.model, count, self._substeps)
 
         self._motors = Motors(sim, self.dynamics, ranges)
         self._sensors = Sensors(sim, self.dynamics, ranges)

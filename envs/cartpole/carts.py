@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from mujoco.batch import Batch
 
-from upright.envs.task import Ids, check_stable, threads_for
+from upright.envs.task import Ids, batch_of, check_stable
 from upright.models.cartpole import INTERLEAVED, CartPole, cartpole_spec
 from upright.network import Floats
 from upright.settings import NonNegative, Positive, Range, Settings
@@ -35,7 +34,7 @@ class Carts:
         spec = cartpole_spec(rig, attack_height)
         spec.compiler.discardvisual = True
         self.model = spec.compile()
-        self.sim = Batch(self.model, count, threads_for(count // 2))  # half a bot's cost each
+        self.sim = batch_of(self.model, count, cost=0.5)
         self.motor, self.impact, self.attack = self.sim.ctrl.T
         self.fallen = np.zeros(count, bool)
         self._qpos, self._qvel = self.sim.qpos, self.sim.qvel
