@@ -8,7 +8,6 @@ from pathlib import Path
 from upright.envs.bot.controller import Controller
 from upright.envs.bot.policy import Policy
 from upright.errors import UprightError
-from upright.evaluation.tutorial import TutorialController, read_actor
 from upright.export.header import policy_header
 from upright.export.native import CompiledController, find_compiler
 from upright.files import MEGABYTE, read_text
@@ -56,7 +55,9 @@ def open_entrant(source: str | Path) -> Entrant:
     if source == BUNDLED and not path.exists():
         return from_policy(BUNDLED, load_policy())
     suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix == ".onnx":
+    if suffix == ".onnx":  # only this needs the onnx package, which is slow to import
+        from upright.evaluation.tutorial import TutorialController, read_actor
+
         actor, route = read_actor(path), "NumPy, behind the tutorial's filter and with no trim"
         return Entrant(path.name, route, lambda robot: TutorialController(actor, robot))
     if suffix == ".h":

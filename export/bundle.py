@@ -1,6 +1,7 @@
 """Writes exports to a folder, but only once they are proven."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,39 +9,34 @@ import numpy as np
 from upright.envs.bot.estimator import INPUT_LIMIT
 from upright.envs.bot.policy import Policy
 from upright.export.header import actor_header, policy_header
-from upright.export.native import CompiledNetwork, find_compiler
-from upright.export.onnx_reader import load_onnx, network_of
+from upright.export.native import CompiledController, CompiledNetwork, find_compiler
+from upright.export.onnx_runtime import onnx_function
 from upright.export.onnx_writer import to_onnx
-from upright.export.proof import (
-    NO_COMPILER,
-    Function,
-    Proof,
-    onnx_function,
-    prove_agreement,
-    prove_closed_loop,
-)
-from upright.files import write
+from upright.export.proof import Function, Proof, prove_agreement, prove_closed_loop
+from upright.files import replacing
 from upright.network import Floats, Network, clamp
 
 HEADER, MODEL = "policy.h", "policy.onnx"
 
 
-def export_policy(policy: Policy, out: Path, trained: Function | None = None) -> Proof:
+def export_policy(policy: Policy, out: str | Path, trained: Function | None = None) -> Proof:
     """Write a bot's `policy.h` and `policy.onnx`. `trained` is the actor as torch runs it."""
-    estimator, network, header = policy.estimator, policy.deployed_network(), policy_header(policy)
-    names = {"inputs": ",".join(estimator.INPUTS), "outputs": "left_duty,right_duty"}
-    model = to_onnx(network, {"robot": policy.robot.name, **policy.origin, **names}, "duty")
-    actor = trained or policy.network
+    estimator, header, actor = policy.estimator, policy_header(policy), trained or policy.network
 
     def reference(inputs: Floats) -> Floats:
         return estimator.duty(actor(clamp(inputs * estimator.scales, INPUT_LIMIT)))
 
-    functions = {"torch" if trained else "NumPy": reference, "ONNX Runtime": onnx_function(model)}
-    proof = _prove(functions, header, "upright", network, 1 / estimator.scales)
-    if not proof.left_out:
-        prove_closed_loop(proof, policy, header)
-    write(out / MODEL, model)
-    write(out / HEADER, header)
+    with ThreadPoolExecutor(1) as pool:  # the compiler works while ONNX Runtime loads
+        compiling = find_compiler() and pool.submit(CompiledController, header, with_network=True)
+        names = {"inputs": ",".join(estimator.INPUTS), "outputs": "left_duty,right_duty"}
+        notes = {"robot": policy.robot.name, **policy.origin, **names}
+        model = to_onnx(policy.deployed_network(), notes, "duty")
+        functions = _functions(reference, trained, model)
+    compiled = compiling.result() if compiling else None
+    proof = prove_agreement(functions, compiled.network if compiled else None, 1 / estimator.scales)
+    if compiled:
+        prove_closed_loop(proof, policy, compiled)
+    write_pair(Path(out, HEADER), header, Path(out, MODEL), model)
     return proof
 
 
@@ -56,30 +52,24 @@ def export_network(
     """Write any network as `policy.onnx`, and as a `policy.h` that defines `actor_forward`."""
     notes = {**notes, "inputs": ",".join(inputs)}
     model, header = to_onnx(network, notes, output), actor_header(network, notes)
-    reference: Function = trained or network
-    functions = {"torch" if trained else "NumPy": reference, "ONNX Runtime": onnx_function(model)}
-    proof = _prove(functions, header, "actor", network, np.ones(len(inputs)))
-    write(out / MODEL, model)
-    write(out / HEADER, header)
+    proof = prove_actor(_functions(trained or network, trained, model), header, network)
+    write_pair(out / HEADER, header, out / MODEL, model)
     return proof
 
 
-def convert_onnx(path: Path, header_path: Path) -> Proof:
-    """Write someone's multi-layer perceptron as a header that defines `actor_forward`."""
-    model = load_onnx(path)
-    network = network_of(model, path)
-    header = actor_header(network, {"source": path.name})
-    original = onnx_function(model.SerializeToString())
-    functions: dict[str, Function] = {"ONNX Runtime": original, "NumPy": network}
-    proof = _prove(functions, header, "actor", network, np.ones(network.sizes[0]))
-    write(header_path, header)
-    return proof
+def prove_actor(functions: Mapping[str, Function], header: str, network: Network) -> Proof:
+    compiled = CompiledNetwork.of_actor(header, network.sizes[-1]) if find_compiler() else None
+    return prove_agreement(functions, compiled, np.ones(network.sizes[0]))
 
 
-def _prove(
-    functions: Mapping[str, Function], header: str, prefix: str, network: Network, units: Floats
-) -> Proof:
-    if find_compiler() is None:
-        return Proof(prove_agreement(functions, units).differences, [NO_COMPILER])
-    compiled = CompiledNetwork(header, prefix, network.sizes[-1])
-    return prove_agreement({**functions, "C": compiled}, units)
+def write_pair(main: Path, text: str, companion: Path, content: bytes) -> None:
+    """Replace two files that belong together. A crash may leave one, but never old beside new."""
+    with replacing(companion) as second:
+        second.write_bytes(content)
+        with replacing(main) as first:
+            first.write_bytes(text.encode())
+            companion.unlink(missing_ok=True)
+
+
+def _functions(reference: Function, trained: Function | None, model: bytes) -> dict[str, Function]:
+    return {"torch" if trained else "NumPy": reference, "ONNX Runtime": onnx_function(model)}

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from upright.envs.bot.controller import Readings
 from upright.errors import UprightError
 from upright.network import Floats
 
-TEMPLATES = Path(__file__).with_name("templates")
+BATCH = Path(__file__).with_name("templates") / "batch.c"
 
 
 def find_compiler() -> list[str] | None:
@@ -59,10 +60,12 @@ def compile_library(
 
 
 class CompiledController:
-    """The text of a `policy.h`, as a `Controller`."""
+    """The text of a `policy.h`, as a `Controller`. A header written by hand has no `network`."""
 
-    def __init__(self, header: str) -> None:
-        self._library = compile_library([TEMPLATES / "batch_policy.c"], {"policy.h": header})
+    def __init__(self, header: str, *, with_network: bool = False) -> None:
+        flags = ["-DCONTROLLER", *["-DFORWARD=upright_forward"] * with_network]
+        self._library = compile_library([BATCH], {"policy.h": header}, flags)
+        self.network = CompiledNetwork(self._library, 2)
         self.reset(1)
 
     def reset(self, count: int) -> None:
@@ -86,12 +89,15 @@ class CompiledController:
 
 
 class CompiledNetwork:
-    """The `PREFIX_forward` function of a header, for a batch of inputs."""
+    """A header's forward function, for a batch of inputs."""
 
-    def __init__(self, header: str, prefix: str, outputs: int) -> None:
-        source, flags = TEMPLATES / "batch_network.c", [f"-DFORWARD={prefix}_forward"]
-        self._library = compile_library([source], {"network.h": header}, flags)
-        self._outputs = outputs
+    def __init__(self, library: ctypes.CDLL, outputs: int) -> None:
+        self._library, self._outputs = library, outputs
+
+    @classmethod
+    def of_actor(cls, header: str, outputs: int) -> Self:
+        flags = ["-DFORWARD=actor_forward"]
+        return cls(compile_library([BATCH], {"policy.h": header}, flags), outputs)
 
     def __call__(self, inputs: Floats) -> Floats:
         rows = np.ascontiguousarray(inputs, np.float32)

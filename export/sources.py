@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from google.protobuf.message import DecodeError
+
 from upright.errors import UprightError
-from upright.export.bundle import HEADER, MODEL, convert_onnx, export_network, export_policy
-from upright.export.onnx_reader import SIZE_LIMIT, load_onnx
+from upright.export.bundle import HEADER, MODEL, export_network, export_policy
+from upright.export.onnx_writer import PRODUCER, model_message
 from upright.export.proof import Function, Proof
-from upright.files import read_bytes
+from upright.files import MEGABYTE, read_bytes
 from upright.network import Network
 from upright.settings import Settings
 from upright.training.run import MANIFEST, Run
 from upright.training.stored import BOT_KINDS, load_policy
 
 NETWORK = "network.json"
+EXPORT_LIMIT = 256 * MEGABYTE  # no earlier export is larger
 POLICY_SIGNATURE = b"/* A whole balance controller, exported by Upright."
 NETWORK_SIGNATURE = b"/* A neural network, exported by Upright."
 
@@ -30,19 +33,19 @@ def export(source: str | Path, out: str | Path) -> tuple[list[Path], Proof]:
     """Export a run from its weights, or convert an ONNX file. Returns the files written."""
     source, out = Path(source), Path(out)
     if source.is_file() or source.suffix.lower() == ".onnx":
+        from upright.export.conversion import convert_onnx  # only this needs the onnx package
+
         header = out / f"{source.stem}.h"
         _refuse_to_overwrite(header, source, NETWORK_SIGNATURE)
         return [header], convert_onnx(source, header)
     run, files = Run.open(source), [out / HEADER, out / MODEL]
     whole = run.manifest.kind in BOT_KINDS
     _refuse_to_overwrite(out / HEADER, source, POLICY_SIGNATURE if whole else NETWORK_SIGNATURE)
-    if (out / MODEL).exists() and load_onnx(out / MODEL).producer_name != "upright":
+    if (out / MODEL).exists() and _producer(out / MODEL) != PRODUCER:
         raise UprightError(f"{out / MODEL}: exists, and is no earlier export; move it")
     if whole:
-        policy = load_policy(source)
-        return files, export_policy(policy, out, _in_torch(run, policy.network))
-    stored = _read_stored(run)
-    return files, _export_stored(run, stored, out, _in_torch(run, Network.from_json(stored.layers)))
+        return files, export_policy(load_policy(source), out)
+    return files, _export_stored(run, _read_stored(run), out)
 
 
 def deliver_network(
@@ -66,7 +69,9 @@ def _read_stored(run: Run) -> _StoredNetwork:
     return _StoredNetwork.parse(run.read_json(NETWORK), run.path / NETWORK)
 
 
-def _export_stored(run: Run, stored: _StoredNetwork, out: Path, trained: Function | None) -> Proof:
+def _export_stored(
+    run: Run, stored: _StoredNetwork, out: Path, trained: Function | None = None
+) -> Proof:
     notes = {"kind": run.manifest.kind, "seed": str(run.manifest.seed), **run.manifest.versions}
     network = Network.from_json(stored.layers)
     if len(stored.inputs) != network.sizes[0]:
@@ -76,13 +81,11 @@ def _export_stored(run: Run, stored: _StoredNetwork, out: Path, trained: Functio
     )
 
 
-def _in_torch(run: Run, network: Network) -> Function | None:
-    """The network as torch runs it, if torch trained it."""
-    if not (run.path / "checkpoints").exists():
+def _producer(model: Path) -> str | None:
+    try:
+        return str(model_message().FromString(read_bytes(model, EXPORT_LIMIT)).producer_name)
+    except DecodeError:
         return None
-    from upright.training.modules import as_function, to_module
-
-    return as_function(to_module(network))
 
 
 def _refuse_to_overwrite(header: Path, source: Path, signature: bytes) -> None:
@@ -90,5 +93,5 @@ def _refuse_to_overwrite(header: Path, source: Path, signature: bytes) -> None:
     folder = header.parent
     if (folder / MANIFEST).exists() and header.name == HEADER and not folder.samefile(source):
         raise UprightError(f"{folder}: is another run's folder; choose another")
-    if header.exists() and not read_bytes(header, SIZE_LIMIT).startswith(signature):
+    if header.exists() and not read_bytes(header, EXPORT_LIMIT).startswith(signature):
         raise UprightError(f"{header}: exists, and is no earlier export of this kind; move it")

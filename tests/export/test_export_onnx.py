@@ -52,7 +52,7 @@ def test_any_mlp_becomes_c_that_computes_what_torch_does(tmp_path_factory, layer
         width = outputs
     (header,), _ = export(save(module, folder / "actor.onnx", shape, opset_version=opset), folder)
     inputs = torch.randn(50, 6) * torch.logspace(-2, 2, 50)[:, None]
-    compiled = CompiledNetwork(header.read_text(), "actor", width)
+    compiled = CompiledNetwork.of_actor(header.read_text(), width)
     np.testing.assert_allclose(
         compiled(inputs.numpy()), module(inputs).detach(), atol=1e-4, rtol=1e-4
     )

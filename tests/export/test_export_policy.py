@@ -1,12 +1,14 @@
+import errno
 import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,6 +22,7 @@ from upright.export import bundle
 from upright.export.bundle import export_policy
 from upright.export.header import policy_header
 from upright.export.native import CompiledController, compile_c
+from upright.export.onnx_runtime import onnx_function
 from upright.export.sources import export
 from upright.network import Layer, Network
 from upright.training.bot_lqr import design_lqr
@@ -144,9 +147,10 @@ def test_the_onnx_model_scales_clamps_and_names_its_inputs(trained_run):
     path, estimator = trained_run.path / "policy.onnx", trained_run.policy.estimator
     notes = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
     assert notes["inputs"].split(",") == list(estimator.INPUTS) and notes["seed"] == "3"
-    raw = np.zeros((2, 19), np.float32)
+    onnx.checker.check_model(path, full_check=True)
+    raw = np.zeros((2, len(estimator.INPUTS)), np.float32)
     raw[:, 0] = 0.01, 1000  # rad of pitch
-    gentle, violent = onnxruntime.InferenceSession(path).run(None, {"observation": raw})[0]
+    gentle, violent = onnx_function(path.read_bytes())(raw)
     assert 0.02 < gentle[0] == gentle[1] < 0.2 and violent.tolist() == [1, 1]
 
 
@@ -154,9 +158,57 @@ def test_export_rebuilds_a_run_from_its_weights(trained_run, tmp_path, upright_c
     run = shutil.copytree(trained_run.path, tmp_path / "theirs")
     (run / "policy.h").write_text("#error never compile me")
     result = upright_cli("export", run, "--out", "out")
-    assert "torch and ONNX Runtime agree" in result.stdout and "torch and C agree" in result.stdout
+    assert {"torch and ONNX Runtime", "torch and C"} < trained_run.proof.differences.keys()
+    assert "NumPy and ONNX Runtime agree" in result.stdout and "NumPy and C agree" in result.stdout
     assert (tmp_path / "out" / "policy.h").read_text() == trained_run.header.read_text()
     assert '"seed": "3"' in trained_run.header.read_text()
+
+
+def test_export_is_light_and_starts_no_telemetry(trained_run, tmp_path):
+    """ONNX Runtime's telemetry shows as a device identifier in the user's cache."""
+    home = tmp_path / "home"
+    home.mkdir()
+    script = f"""import os, sys
+from upright.export.sources import export
+for _ in range(2):
+    export({str(trained_run.path)!r}, "out")
+assert not {{"torch", "onnx"}} & sys.modules.keys()
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    plain = {"PATH": os.environ["PATH"], "HOME": str(home)}
+    subprocess.run([sys.executable, "-c", script], env=plain, cwd=tmp_path, check=True)
+    assert not list(home.iterdir())
+
+
+def test_a_crash_never_leaves_an_old_file_beside_a_new_one(tmp_path, monkeypatch):
+    old, new, folder = design_lqr(load_robot("kit")), design_lqr(load_robot()), tmp_path / "out"
+    export_policy(old, folder)
+    rename, robots = Path.replace, []
+
+    def note_then_rename(scratch, path):
+        for _ in range(2):
+            robots.append({b"kit" in file.read_bytes() for file in folder.glob("policy.*")})
+            scratch.exists() and rename(scratch, path)
+
+    monkeypatch.setattr(Path, "replace", note_then_rename)
+    export_policy(new, folder)
+    assert robots == [{True}, {False}, {False}, {False}]
+
+
+@pytest.mark.parametrize("name", ["policy.h", "policy.onnx"])
+def test_a_full_disk_leaves_the_earlier_export_whole(tmp_path, monkeypatch, name):
+    export_policy(design_lqr(load_robot("kit")), tmp_path)
+    before, write = {file: file.read_bytes() for file in tmp_path.iterdir()}, Path.write_bytes
+
+    def fill_up(path, content):
+        write(path, content[: 9 if path.name.endswith(name) else None])
+        if path.name.endswith(name):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    with pytest.raises(UprightError, match=f"{name}: No space"):
+        export_policy(design_lqr(load_robot()), tmp_path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
 def test_export_replaces_its_own_files_and_no_others(trained_run, tmp_path):

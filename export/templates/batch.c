@@ -1,6 +1,13 @@
-/* Runs an exported controller for many robots in one call from Python. */
+/* Runs an exported header on a whole batch in one call from Python. */
 #include "policy.h"
 
+#ifdef FORWARD /* the name of the network's function */
+void forward_batch(int count, int inputs, const float *x, int outputs, float *y) {
+  for (int i = 0; i < count; i++) FORWARD(x + i * inputs, y + i * outputs);
+}
+#endif
+
+#ifdef CONTROLLER
 int state_size(void) { return (int)sizeof(upright_state_t); }
 
 void reset_batch(upright_state_t *states, int count) {
@@ -17,6 +24,7 @@ void step_batch(upright_state_t *states, int count, const float (*signals)[8],
     upright_step(&states[i], &input, duty[i]);
   }
 }
+#endif
 
 #ifdef UPRIGHT_TEST_STEPS /* a header written by hand need not have test vectors */
 int self_test(void) { return upright_self_test(); }
