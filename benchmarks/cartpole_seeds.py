@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 import numpy as np
-import onnxruntime
 import tyro
 from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 
 from upright import cartpole
+from upright.export.onnx_runtime import onnx_function
 from upright.network import Floats
 from upright.training.cartpole.td import TdConfig, learn
 
@@ -63,9 +63,9 @@ def dqn(seeds: int = 20, first_seed: int = 0) -> None:
         lambda **run: cartpole.dqn("CartPole-v1", quiet=True, **run),
         range(first_seed, first_seed + seeds),
     ):
-        run = onnxruntime.InferenceSession(result.path / "policy.onnx").run
+        q_values = onnx_function((result.path / "policy.onnx").read_bytes())
         env = CartPoleVectorEnv(STARTS)
-        lasted = lifetimes(env, lambda seen, run=run: run(None, {"observation": seen})[0].argmax(1))
+        lasted = lifetimes(env, lambda seen, q_values=q_values: q_values(seen).argmax(1))
         means.append(lasted.mean())
     print(f"{sum(mean >= 475 for mean in means)} of {seeds} solved; the worst is {min(means):.1f}")
 

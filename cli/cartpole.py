@@ -81,7 +81,7 @@ def dqn(
         curriculum: A curriculum file, in place of --env.
         seed: The same seed gives the same network; 0 unless given.
         out: A new or empty folder; without it, a new one under runs/.
-        resume: Continue the run in --out, or runs/latest, with its own settings.
+        resume: Continue the run in --out, or the last such one in runs/, with its own settings.
         json: Print the result as JSON.
     """
     from upright import cartpole
@@ -101,7 +101,7 @@ def dqn(
 
 def fight(
     preset: Literal["article", "contested"] | None = None,
-    games: int = 300,
+    games: int | None = None,
     curriculum: str | None = None,
     seed: int | None = None,
     out: Path | None = None,
@@ -112,11 +112,11 @@ def fight(
 
     Args:
         preset: Attacks land on the cart (article, the default) or 0.20 m up the pole (contested).
-        games: To play afterwards against its clone, and again against the strongest LQR.
+        games: To play afterwards against its clone, and again against the LQR; 300 unless given.
         curriculum: A curriculum file, in place of --preset.
         seed: The same seed gives the same fighter; 0 unless given.
         out: A new or empty folder; without it, a new one under runs/.
-        resume: Continue the run in --out, or runs/latest, with its own settings.
+        resume: Continue the run in --out, or the last such one in runs/, with its own settings.
         json: Print the result as JSON.
     """
     from upright import cartpole

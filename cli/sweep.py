@@ -25,7 +25,7 @@ def main(
         workers: Trainings at a time; one for each core, or each thread of the cluster.
         scheduler: A Dask scheduler's address, such as tcp://127.0.0.1:8786.
         out: A new or empty folder; without it, a new one under runs/.
-        resume: Continue the sweep in --out, or runs/latest, with its own settings.
+        resume: Continue the sweep in --out, or the last one in runs/, with its own settings.
     """
     from rich.console import Console
 

@@ -10,14 +10,15 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from upright.errors import UprightError
+from upright.files import writing
 
 
 class EventWriter(KVWriter):
     """Appends scalars to a new file in `folder`. TensorBoard ignores a last record cut short."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
+        with writing(folder):
+            folder.mkdir(exist_ok=True)
         self._path = folder / f"events.out.tfevents.{time.time():.6f}"
         self._append(Event(wall_time=time.time(), file_version="brain.Event:2"))
 
@@ -37,8 +38,5 @@ class EventWriter(KVWriter):
     def _append(self, event: Event) -> None:
         record = io.BytesIO()
         RecordWriter(record).write(event.SerializeToString())
-        try:
-            with self._path.open("ab") as file:
-                file.write(record.getvalue())
-        except OSError as error:
-            raise UprightError(f"cannot write {self._path}: {error.strerror}") from error
+        with writing(self._path), self._path.open("ab") as file:
+            file.write(record.getvalue())

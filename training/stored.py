@@ -19,9 +19,7 @@ def load_policy(run: str | Path | None = None, *, unfinished: bool = False) -> P
     """
     if run is None:
         return Policy.load(BUNDLED)
-    opened = Run.open(run)
-    if opened.manifest.kind not in BOT_KINDS:
-        raise UprightError(f"{run}: a {opened.manifest.kind} run, not a balance bot's")
+    opened = Run.open(run, *BOT_KINDS)
     for name in (POLICY, LATEST_POLICY)[: 1 + unfinished]:
         if opened.has(name):
             return Policy.load(opened.path / name)

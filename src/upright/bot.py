@@ -6,7 +6,6 @@ from pathlib import Path
 
 from upright.envs.bot.policy import Policy
 from upright.envs.bot.rewards import Term
-from upright.errors import UprightError
 from upright.export.bundle import HEADER, MODEL, export_policy
 from upright.export.proof import Function, Proof
 from upright.models.dynamics import Dynamics
@@ -15,7 +14,7 @@ from upright.models.robot import Robot, load_robot
 from upright.training.bot_curriculum import Curriculum, load_curriculum
 from upright.training.bot_lqr import design_lqr
 from upright.training.history import PhaseRecord, read_history
-from upright.training.run import MANIFEST, Run
+from upright.training.run import Run
 from upright.training.stored import POLICY, load_policy
 
 
@@ -69,17 +68,11 @@ def train(
     The defaults are the BALA2, the default curriculum and seed 0 or, with `resume`, the run's own.
     Raises `GateError` if a phase cannot pass its gate.
     """
-    if held := Run.to_resume(out, resume):
-        if held.manifest.kind != "bot":
-            raise UprightError(f"{held.path}: a {held.manifest.kind} run, not a bot's training")
-        source = held.path / MANIFEST
-        robot = robot or Robot.parse(held.manifest.settings.get("robot"), source)
-        curriculum = curriculum or Curriculum.parse(
-            held.manifest.settings.get("curriculum"), source
-        )
-        seed = held.manifest.seed if seed is None else seed
-    elif resume and out and not Path(out).exists() and (robot, curriculum, seed) == (None,) * 3:
-        raise UprightError(f"{out}: no such run")
+    if resume:
+        held = Run.to_resume(out, "bot")
+        robot = robot or held.setting("robot", Robot)
+        curriculum = curriculum or held.setting("curriculum", Curriculum)
+        out, seed = held.path, held.manifest.seed if seed is None else seed
     robot, curriculum = load_robot(robot or "bala2"), load_curriculum(curriculum or "default")
     refuse_if_unbalanceable(robot)
     settings = {

@@ -12,6 +12,10 @@ class GateError(UprightError):
     """Training ran properly, but its result was not good enough to go on."""
 
 
+class MachineError(UprightError):
+    """The machine failed, as with a full disk. The same settings may well work another time."""
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """The end of a message about an unknown name: the closest valid one, or else all of them."""
     names = sorted(valid)

@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from upright.errors import UprightError
+from upright.errors import MachineError, UprightError
 
 MEGABYTE = 1 << 20
 JSON_LIMIT = 64 * MEGABYTE
@@ -39,19 +39,28 @@ def read_json(path: Path) -> Any:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a failure of the block as one to write `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise MachineError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        raise UprightError(f"cannot write {path}: {error.strerror or error}") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # it is gone, or could never be made
+            scratch.unlink()
 
 
 def write(path: Path, content: str | bytes) -> None:

@@ -7,7 +7,6 @@ import sys
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 from stable_baselines3 import DQN
@@ -17,6 +16,7 @@ from upright.cli import main
 from upright.envs.cartpole.fight import FightTask
 from upright.errors import GateError
 from upright.evaluation.cartpole_show import open_show
+from upright.export.onnx_runtime import onnx_function
 from upright.export.sources import export
 from upright.training.cartpole.learner import DqnLearner
 from upright.training.run import Run
@@ -115,12 +115,12 @@ def test_td_exports_nothing_if_it_never_balances(tmp_path):
 
 def test_the_exported_dqn_solves_gymnasiums_own_task(tmp_path, capsys):
     scores_of(capsys, tmp_path, "dqn", "--env", "CartPole-v1", "--seed", 7)
-    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    q_values = onnx_function((tmp_path / "policy.onnx").read_bytes())
     envs, lengths = gymnasium.make_vec("CartPole-v1", 100), np.zeros(100)
     seen, standing = envs.reset(seed=1)[0], np.ones(100, bool)
     for _ in range(500):
         lengths += standing
-        seen, _, fell, *_ = envs.step(session.run(None, {"observation": seen})[0].argmax(1))
+        seen, _, fell, *_ = envs.step(q_values(seen).argmax(1))
         standing &= ~fell
     assert lengths.mean() >= 475
     assert "falls: 0" in watch(tmp_path, 50).status()

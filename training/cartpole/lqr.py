@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from upright.envs.cartpole.task import ERROR, INPUTS, CartPoleTask
@@ -42,6 +43,15 @@ class Design(Settings):
         if self.discrete:
             return discrete_gain(*discretise(a, b, self.rig.period), q, r).ravel()
         return continuous_gain(a, b, q, r).ravel()
+
+    @property
+    def poles(self) -> NDArray[np.complex128]:
+        """Of the closed loop, in 1/s; for a discrete design, those that decay as its own do."""
+        (a, b), period = linearise(self.rig), self.rig.period
+        if self.discrete:
+            a, b = discretise(a, b, period)
+        roots = np.linalg.eigvals(a - b * self.gain).astype(complex)
+        return np.sort_complex(np.log(roots) / period if self.discrete else roots)
 
     def network(self) -> Network:
         """From an observation to the force, within the motor's limit."""

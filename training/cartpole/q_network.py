@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.linalg import block_diag
 from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
@@ -74,10 +73,10 @@ class HeadedQNetwork(QNetwork):
         average = np.hstack([powers, powers[::-1]][: len(signs)]) / len(signs)
         merge = np.kron(np.diag(scales), average)
         towers = [to_network(tower.children()).layers for tower in self.q_net for _ in signs]
-        weights, biases = (
-            [join([getattr(layer, part) for layer in row]) for row in zip(*towers, strict=True)]
-            for part, join in (("weight", lambda blocks: block_diag(*blocks)), ("bias", np.hstack))
-        )
+        rows = list(zip(*towers, strict=True))
+        blocks = ([torch.from_numpy(layer.weight) for layer in row] for row in rows)
+        weights = [torch.block_diag(*row).numpy() for row in blocks]  # type: ignore[no-untyped-call]
+        biases = [np.hstack([layer.bias for layer in row]) for row in rows]
         weights[0] = weights[0] @ views.T
         weights[-1], biases[-1] = merge @ weights[-1], merge @ biases[-1]
         return Network(tuple(map(Layer, weights, biases, (one.activation for one in towers[0]))))

@@ -7,14 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from upright.cartpole.result import (
-    Result,
-    conclude,
-    episodes_panel,
-    fresh_seed,
-    numbers,
-    require_kind,
-)
+from upright.cartpole.result import Result, conclude, episodes_panel, fresh_seed, numbers
 from upright.envs.cartpole.forces import Controller, greedy
 from upright.envs.cartpole.task import INPUTS, CartPoleTask
 from upright.envs.cartpole.trial import Episodes, play
@@ -25,7 +18,7 @@ from upright.export.sources import deliver_network
 from upright.models.cartpole import SUTTON, linearise
 from upright.training.cartpole.lqr import REFERENCE, Design, read_reference, write_reference
 from upright.training.cartpole.td import TdConfig, learn
-from upright.training.run import MANIFEST, Run
+from upright.training.run import Run
 
 TRIAL_EPISODES, TRIAL_SECONDS = 100, 14
 COST_MARGIN = 1.1
@@ -49,7 +42,7 @@ def lqr(
     (a, b), gain = linearise(design.rig), design.gain
     poles = {
         "open loop": np.sort_complex(np.linalg.eigvals(a)),
-        "closed loop": np.sort_complex(np.linalg.eigvals(a - b * gain)),
+        "closed loop": design.poles,
     }
     with Run.claim(out, LQR, seed, {"design": design.model_dump()}) as run:
         played = _trial(design, design.network(), seed)
@@ -85,8 +78,8 @@ def imitate(
     """
     design, data = Design(), None
     if reference is not None:
-        source = require_kind(Run.open(reference), LQR)
-        design = Design.parse(source.manifest.settings.get("design"), source.path / MANIFEST)
+        source = Run.open(reference, LQR)
+        design = source.setting("design", Design)
         data = read_reference(source.path / REFERENCE)
     with Run.claim(out, IMITATE, seed, {"design": design.model_dump()}) as run:
         from upright.training.cartpole.imitation import fit

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from upright.cartpole.classical import imitate
 from upright.cartpole.deep import dqn, fight
-from upright.cartpole.result import Result, conclude, fresh_seed
+from upright.cartpole.result import SCORES, Result, conclude, fresh_seed
 from upright.envs.cartpole.attackers import alone
 from upright.envs.cartpole.forces import Controller
 from upright.errors import UprightError
@@ -15,9 +15,14 @@ from upright.evaluation.cartpole_comparison import Standing, as_fighter, assess
 from upright.evaluation.cartpole_plots import draw_comparison
 from upright.evaluation.cartpole_runs import COMPARE, Trained
 from upright.training.cartpole.lqr import Design, strongest
-from upright.training.run import Run
+from upright.training.run import MANIFEST, Run
 
 RUN_LIMIT = 12
+TRAINERS: dict[str, Callable[..., Result]] = {
+    "imitation": imitate,
+    "DQN": partial(dqn, impacts=1.4),
+    "fighter": partial(fight, "contested", games=10),
+}
 
 
 def compare(
@@ -41,13 +46,12 @@ def compare(
         fighters[f"{name} ({len(fighters) - 1})" if name in fighters else name] = _fighter(path)
     settings = {"runs": [str(path) for path in runs], "episodes": episodes}
     with Run.claim(out, COMPARE, seed, settings) as run:
-        trainers: dict[str, Callable[..., Result]] = {
-            "imitation": imitate,
-            "DQN": partial(dqn, impacts=1.4, quiet=quiet),
-            "fighter": partial(fight, "contested", games=10, quiet=quiet),
-        }
-        for name, train in () if runs else trainers.items():
-            fighters[name] = _fighter(train(seed=seed, out=run.path / name.lower()).path)
+        for name, train in () if runs else TRAINERS.items():
+            folder = run.path / name.lower()
+            if not (folder / SCORES).exists():  # an interrupted comparison keeps what it trained
+                options = {"quiet": quiet, "resume": (folder / MANIFEST).exists()}
+                train(seed=seed, out=folder, **({} if train is imitate else options))
+            fighters[name] = _fighter(folder)
         standings = {k: assess(v, episodes, fresh_seed(seed) + 2) for k, v in fighters.items()}
         scores = {"controllers": {name: asdict(one) for name, one in standings.items()}}
         plot = partial(draw_comparison, standings=standings)

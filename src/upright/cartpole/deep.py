@@ -2,33 +2,34 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from upright.cartpole.result import (
-    Result,
-    conclude,
-    episodes_panel,
-    fresh_seed,
-    numbers,
-    require_kind,
-)
+from pydantic import Field
+
+from upright.cartpole.result import Result, conclude, episodes_panel, fresh_seed, numbers
 from upright.envs.cartpole.attackers import Tally, duel
 from upright.envs.cartpole.trial import play
 from upright.errors import UprightError, suggest
 from upright.evaluation.cartpole_plots import draw_gates, draw_tallies
 from upright.evaluation.cartpole_runs import DQN, FIGHT, LATEST_NETWORK, Trained
 from upright.export.proof import Proof
-from upright.export.sources import deliver_network
-from upright.settings import merge
+from upright.export.sources import NETWORK, deliver_network, load_network
+from upright.settings import Settings, merge
 from upright.training.cartpole.curriculum import Curriculum, Mirror, Symmetry, load_curriculum
 from upright.training.cartpole.lqr import REFERENCE, strongest, write_reference
-from upright.training.history import PhaseRecord
-from upright.training.run import MANIFEST, Run
+from upright.training.history import PhaseRecord, read_history
+from upright.training.run import Run
 
 ENVS = {"upright/CartPole-v0": "balance", "CartPole-v1": "cartpole-v1"}  # and their curricula
 PRESETS = {"article": "fight", "contested": "contested"}
 TEST_EPISODES = 100
 Source = str | Path | Curriculum | None
+
+
+class _Final(Settings):
+    """What a fighter plays once it is trained."""
+
+    games: Annotated[int, Field(ge=10, le=10_000)] = 300
 
 
 def dqn(
@@ -48,7 +49,11 @@ def dqn(
     What is not given comes from the curriculum or, with `resume`, from the run.
     Raises `GateError` if a phase cannot pass its gate.
     """
-    plan, seed = _plan(DQN, _built_in(env, ENVS, "env", curriculum), "balance", seed, out, resume)
+    chosen, held = _built_in(env, ENVS, "env", curriculum), None
+    if resume:
+        held = Run.to_resume(out, DQN)
+        out = held.path
+    plan, seed = _plan(DQN, chosen, seed, held)
     options = {"symmetry": symmetry, "mirror": mirror}
     changes: dict[str, Any] = {"dqn": {name: value for name, value in options.items() if value}}
     if impacts is not None:
@@ -82,7 +87,7 @@ def dqn(
 def fight(
     preset: Literal["article", "contested"] | None = None,
     *,
-    games: int = 300,
+    games: int | None = None,
     curriculum: Source = None,
     seed: int | None = None,
     out: str | Path | None = None,
@@ -91,14 +96,17 @@ def fight(
 ) -> Result:
     """An LQR reference, then balance, impacts and self-play with one shared network.
 
-    The fighter then plays `games` against its clone, and as many against the LQR.
+    The fighter then plays `games` (300 unless given) against its clone, and again against the LQR.
     """
-    if not 10 <= games <= 10_000:
-        raise UprightError(f"games must be from 10 to 10,000, not {games}")
-    chosen = _built_in(preset, PRESETS, "preset", curriculum)
-    plan, seed = _plan(FIGHT, chosen, "fight", seed, out, resume)
+    chosen, held, final = _built_in(preset, PRESETS, "preset", curriculum), None, _Final()
+    if resume:
+        held = Run.to_resume(out, FIGHT)
+        out, final = held.path, held.setting("final", _Final)
+    final = final if games is None else _Final.parse({"games": games}, "fight")
+    (plan, seed), games = _plan(FIGHT, chosen, seed, held), final.games
     reference, rules = strongest(plan.rig), plan.phases[-1].standard
-    with Run.claim(out, FIGHT, seed, {"curriculum": plan.model_dump()}, resume=resume) as run:
+    settings = {"curriculum": plan.model_dump(), "final": final.model_dump()}
+    with Run.claim(out, FIGHT, seed, settings, resume=resume) as run:
         write_reference(reference, run.path / REFERENCE, seed)
         phases, proof = _train(run, plan, quiet)
         trained = Trained.load(run)
@@ -141,17 +149,12 @@ def _built_in(name: str | None, known: dict[str, str], option: str, curriculum: 
     raise UprightError(f"unknown {option} {name}; {suggest(name, known)}")
 
 
-def _plan(
-    kind: str, chosen: Source, default: str, seed: int | None, out: str | Path | None, resume: bool
-) -> tuple[Curriculum, int]:
+def _plan(kind: str, chosen: Source, seed: int | None, held: Run | None) -> tuple[Curriculum, int]:
     """The curriculum and the seed: as given, or a resumed run's own, or else the defaults."""
-    if held := Run.to_resume(out, resume):
-        require_kind(held, kind)
-        chosen = chosen or Curriculum.parse(
-            held.manifest.settings.get("curriculum"), held.path / MANIFEST
-        )
+    if held:
+        chosen = chosen or held.setting("curriculum", Curriculum)
         seed = held.manifest.seed if seed is None else seed
-    plan = load_curriculum(chosen or default)
+    plan = load_curriculum(chosen or ("fight" if kind == FIGHT else "balance"))
     if (plan.task == "fight") != (kind == FIGHT):
         command = "fight" if plan.task == "fight" else "dqn"
         raise UprightError(f"this curriculum's task is {plan.task}: use upright cartpole {command}")
@@ -161,6 +164,9 @@ def _plan(
 
 
 def _train(run: Run, plan: Curriculum, quiet: bool) -> tuple[list[PhaseRecord], Proof]:
+    if run.has(NETWORK) and (phases := read_history(run)):  # trained already
+        inputs = plan.make_task(plan.phases[0].env, 2, 0).inputs
+        return phases, deliver_network(run, load_network(run), inputs, "q_values")
     # Only now, so that a mistake in the settings is reported without waiting for torch.
     from upright.training.cartpole.learner import DqnLearner
     from upright.training.modules import one_thread

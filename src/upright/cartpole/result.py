@@ -12,7 +12,6 @@ from matplotlib.figure import Figure, FigureBase
 
 from upright.envs.cartpole.forces import Controller
 from upright.envs.cartpole.trial import Episodes
-from upright.errors import UprightError
 from upright.evaluation.cartpole_plots import draw_episodes
 from upright.evaluation.cartpole_runs import Trained
 from upright.evaluation.plots import render
@@ -75,9 +74,3 @@ def numbers(values: Sequence[complex]) -> str:
     """To the four decimals that the published figures have."""
     rounded = (np.round(value, 4) + 0 for value in values)
     return "  ".join(f"{v:.4f}" if v.imag else f"{v.real:.4f}" for v in rounded)
-
-
-def require_kind(run: Run, kind: str) -> Run:
-    if run.manifest.kind != kind:
-        raise UprightError(f"{run.path}: a {run.manifest.kind} run, where a {kind} run is needed")
-    return run

@@ -20,7 +20,7 @@ from upright.sweep.ranking import Ranking
 from upright.sweep.space import Values, apply, read_space
 from upright.sweep.worker import Delivery
 from upright.training.bot_curriculum import Curriculum, load_curriculum
-from upright.training.run import MANIFEST, Run
+from upright.training.run import LATEST, MANIFEST, Run, point_latest_at
 
 SEEDS, TRIALS = 4, 20
 WORKER_LIMIT = 1024
@@ -54,20 +54,31 @@ def sweep(
         "first_seed": first_seed,
         "trials": trials,
     }
-    resuming = Run.to_resume(out, resume)
-    fallback = _held(resuming) if resuming else _defaults(search is not None)
+    fallback = _defaults(search is not None)
+    if resume:
+        held = Run.to_resume(out, "sweep")
+        out, fallback = held.path, dict(Plan.parse(held.manifest.settings, held.path / MANIFEST))
+        if trials is not None and held.has(f"trials/{trials + 1}.json"):
+            raise UprightError(f"{out}: has already begun more than {trials} trials")
     plan = Plan.parse(fallback | {k: v for k, v in given.items() if v is not None}, "sweep")
     _refuse_if_unworkable(plan)
-    settings = plan.model_dump(mode="json", exclude={"trials"} if resuming else None)
+    settings = plan.model_dump(mode="json")
+    fixed = {key: value for key, value in settings.items() if not (resume and key == "trials")}
     with (
         dask_pool(scheduler, workers) if scheduler else local_pool(workers) as pool,
-        Run.claim(out, "sweep", plan.first_seed, settings, resume=resume) as run,
+        Run.claim(out, "sweep", plan.first_seed, fixed, resume=resume) as run,
     ):
+        if run.manifest.settings != settings:  # so that the next resume knows how far to go
+            run.write_json(MANIFEST, run.manifest.model_dump() | {"settings": settings})
         try:
-            return _Driver(plan, run, quiet).complete(pool)
+            ranking = _Driver(plan, run, quiet).complete(pool)
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"continue with --resume --out {run.path}")
+            interrupt.add_note(run.how_to_resume)
             raise
+        # With several robots there is no one best, and a newer run keeps the link.
+        if ranking.best and len(plan.robots) == 1 and LATEST.resolve() == run.path.resolve():
+            point_latest_at(ranking.best)
+        return ranking
 
 
 class _Entry(NamedTuple):
@@ -135,7 +146,7 @@ class _Driver:
             outcome, files = future.result()
         except Exception as error:  # whatever a cluster can do to a job; the others go on
             self._lost += 1
-            print(f"{entry.name}: lost: {error or type(error).__name__}", file=sys.stderr)
+            print(f"{entry.name}: lost: {str(error) or type(error).__name__}", file=sys.stderr)
         else:
             self._store(entry, Outcome.model_validate_json(outcome), files)
 
@@ -169,7 +180,7 @@ class _Driver:
         if self._lost:
             raise UprightError(
                 f"{self._lost} of {_size(self._plan)} runs were lost, and the rest are kept; "
-                f"try those again with --resume --out {run.path}"
+                + run.how_to_resume
             )
         return ranking
 
@@ -183,14 +194,6 @@ def _defaults(searching: bool) -> dict[str, Any]:
         "first_seed": 0,
         "trials": TRIALS if searching else 1,
     }
-
-
-def _held(run: Run) -> dict[str, Any]:
-    if run.manifest.kind != "sweep":
-        raise UprightError(f"{run.path}: a {run.manifest.kind} run, not a sweep")
-    plan = Plan.parse(run.manifest.settings, run.path / MANIFEST)
-    begun = len(list(run.path.glob("trials/[0-9]*.json")))
-    return dict(plan) | {"trials": max(plan.trials, begun)}
 
 
 def _size(plan: Plan) -> int:

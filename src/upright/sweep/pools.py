@@ -10,7 +10,7 @@ from typing import NamedTuple
 from upright.envs.task import threads_for
 from upright.errors import UprightError
 from upright.extras import require
-from upright.sweep.worker import Delivery, run_job
+from upright.sweep.worker import Delivery, dismiss_trainers, run_job
 
 CONNECT_TIMEOUT = 10  # s
 
@@ -23,11 +23,13 @@ class Pool(NamedTuple):
 @contextmanager
 def local_pool(workers: int | None) -> Iterator[Pool]:
     abandoned, slots = threading.Event(), workers or threads_for(sys.maxsize)
-    with ThreadPoolExecutor(slots) as threads:
-        try:
-            yield Pool(lambda job: threads.submit(run_job, job, abandoned), lambda: slots)
-        finally:
-            abandoned.set()
+    threads = ThreadPoolExecutor(slots)
+    try:
+        yield Pool(lambda job: threads.submit(run_job, job, abandoned), lambda: slots)
+    finally:
+        abandoned.set()
+        threads.shutdown()
+        dismiss_trainers()
 
 
 @contextmanager

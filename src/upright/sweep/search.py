@@ -46,7 +46,8 @@ class Search:
         }
 
     def tell(self, number: int, outcomes: Sequence[Outcome]) -> None:
-        costs = [NO_CONTROLLER if one.cost is None else one.cost for one in outcomes]
+        # A run that passes costs at most 1, so 1 more puts the rest behind it, as in the ranking.
+        costs = [NO_CONTROLLER if o.cost is None else o.cost + (not o.passed) for o in outcomes]
         self._study.tell(number, sum(costs) / len(costs))
 
     def _distribution(self, setting: str) -> BaseDistribution:
