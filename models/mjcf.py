@@ -22,8 +22,7 @@ def bot_spec(robot: Robot, *, fine: bool = False) -> mujoco.MjSpec:
     body, wheels, motor, dynamics = robot.body, robot.wheels, robot.motor, Dynamics(robot)
     spin, across = dynamics.wheel_inertia
     depth, width, height = body.size
-    # Centred on the mass, but high enough to clear the floor until the robot has truly fallen.
-    bottom = max(body.com_height - height / 2, depth / 2 - 1.4 * wheels.radius, -wheels.radius / 2)
+    bottom = robot.underside
     numbers: dict[str, ArrayLike] = {
         "timestep": PERIOD / FINE_SUBSTEPS if fine else PERIOD,
         "extent": 2 * max(bottom + height + wheels.radius, wheels.track),

@@ -17,6 +17,7 @@ from upright.models.robot import Robot
 from upright.training.actor_critic import AsymmetricPolicy
 from upright.training.bot_curriculum import BotPhase, Curriculum
 from upright.training.bot_lqr import design_lqr, equilibria
+from upright.training.descent import Adam
 from upright.training.ppo import BatchPPO
 from upright.training.run import Run
 from upright.training.stored import LATEST_POLICY
@@ -44,7 +45,8 @@ class BotLearner:
                 "critic": config.critic,
                 "activations": (config.activation, config.critic_activation),
                 "turning": [name in TURNING for name in inputs] if config.symmetric else None,
-                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+                "optimizer_class": Adam,
+                "optimizer_kwargs": {"eps": 1e-5},
             },
             seed=run.manifest.seed,
             device="cpu",

@@ -8,12 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-
-def descend(optimizer: torch.optim.Optimizer, loss: Tensor, max_grad_norm: float) -> None:
-    optimizer.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
-    nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], max_grad_norm, foreach=True)
-    optimizer.step()
+from upright.training.descent import Adam, descend
 
 
 class CriticTrainer:
@@ -21,7 +16,7 @@ class CriticTrainer:
 
     def __init__(self, critic: nn.Module, max_grad_norm: float) -> None:
         self._critic, self._copy, self._max_grad_norm = critic, copy.deepcopy(critic), max_grad_norm
-        self._optimizer = torch.optim.Adam(self._copy.parameters(), eps=1e-5, fused=True)
+        self._optimizer = Adam(self._copy.parameters(), eps=1e-5)
         threads = (torch.get_num_threads(),)
         self._pool = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=threads)
         self._job: Future[None] | None = None

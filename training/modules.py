@@ -41,17 +41,6 @@ def to_network(modules: Iterable[nn.Module]) -> Network:
     return Network(tuple(layers))
 
 
-def to_module(network: Network) -> nn.Sequential:
-    modules: list[nn.Module] = []
-    for layer in network.layers:
-        linear = nn.Linear(*layer.weight.shape[::-1])
-        linear.load_state_dict(
-            {"weight": torch.tensor(layer.weight), "bias": torch.tensor(layer.bias)}
-        )
-        modules += [linear, MODULES.get(layer.activation, nn.Identity)()]
-    return nn.Sequential(*modules)
-
-
 def as_function(module: Callable[[Tensor], Tensor]) -> Callable[[Floats], Floats]:
     """A torch forward pass on NumPy batches, which exports are checked against."""
 

@@ -19,7 +19,8 @@ from torch import Tensor
 
 from upright.errors import UprightError
 from upright.training.actor_critic import AsymmetricPolicy
-from upright.training.critic import CriticTrainer, descend
+from upright.training.critic import CriticTrainer
+from upright.training.descent import descend
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 

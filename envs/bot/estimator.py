@@ -27,8 +27,7 @@ class Estimator(ABC):
     INPUTS: ClassVar[tuple[str, ...]]
 
     def __init__(self, constants: Constants, count: int) -> None:
-        # NumPy multiplies by a zero-dimensional array twice as fast as by a float.
-        self.constants = {name: np.array(value) for name, value in constants.items()}
+        self.constants = constants
         self.inputs = np.zeros((len(self.INPUTS), count))  # in SI units, one robot to a column
         self.scales = np.array([1 / constants[f"{name}_unit"] for name in self.INPUTS])
         # Actions are drive and turn. Exploring each wheel on its own would mostly spin the robot.
@@ -51,9 +50,9 @@ class Estimator(ABC):
         """(count, 2) distance and heading errors as shares of their bounds, if it keeps any."""
         return np.zeros((self.inputs.shape[1], 2))
 
-    def observe(self, ids: Ids | slice = slice(None)) -> Floats:
-        """The scaled inputs, one robot to a row."""
-        return clamp(self.inputs[:, ids].T * self.scales, INPUT_LIMIT)
+    def scaled(self, ids: Ids | slice = slice(None)) -> Floats:
+        """The inputs in their usual sizes, one robot to a column."""
+        return self.inputs[:, ids] * self.scales[:, None]
 
     def duty(self, actions: Floats) -> Floats:
-        return clamp(self.mixing.dot(clamp(actions, 1).T), 1).T
+        return clamp(self.mixing.dot(clamp(actions, 1.0).T), 1.0).T

@@ -1,5 +1,10 @@
 """The default estimator: IMU and encoders, fused into prompt estimates and tracking errors."""
 
+import math
+from dataclasses import dataclass, fields
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 
 from upright.envs.bot.controller import Readings
@@ -10,141 +15,167 @@ from upright.models.dynamics import GRAVITY
 from upright.models.robot import PERIOD
 from upright.network import Floats, clamp
 
-# (left, right) to (their mean, half of right minus left): "drive" and "turn".
-SPLIT = np.array([[0.5, 0.5], [-0.5, 0.5]])
-STEP = np.array(PERIOD)  # as an array, for the same reason as the constants
-SIDES = np.array([[1.0], [-1.0]])
+# The equations take arrays with one value for each robot. For a batch of one they take floats,
+# on which they run six times faster.
+Value = Any
+ON_ARRAYS = SimpleNamespace(
+    unpack=np.transpose, clamp=clamp, min=np.minimum, max=np.maximum, cos=np.cos, sin=np.sin
+)
+ON_FLOATS = SimpleNamespace(
+    unpack=lambda rows: rows[0].tolist(),
+    clamp=lambda value, limit: limit if value > limit else -limit if value < -limit else value,
+    min=min,
+    max=max,
+    cos=math.cos,
+    sin=math.sin,
+)
+
+
+@dataclass
+class Inputs:
+    """What the network sees, in SI units."""
+
+    pitch: Value  # from the robot's described balance point
+    pitch_rate: Value
+    balance: Value  # the pitch at which the robot has been found to balance
+    drag: Value  # duty lost to friction, a weak battery or a slope
+    slip: Value  # m by which the wheels have outrun the accelerometer
+    # Pairs follow: along the heading, then about the vertical.
+    speed_error: Value  # from the targets
+    yaw_error: Value
+    distance_error: Value  # their bounded integrals
+    heading_error: Value
+    speed_target: Value  # ease towards the commands
+    yaw_target: Value
+    speed_change: Value  # what remains of that way, as far as is safe
+    yaw_change: Value
+    speed_trend: Value  # the same, smoothed: what moves the targets
+    yaw_trend: Value
+    drive: Value  # the last duties: their mean, and half of right minus left
+    turn: Value
+    slow_drive: Value  # the same, as late as the motors feel them
+    slow_turn: Value
+
+
+@dataclass
+class State(Inputs):
+    speed: Value
+    yaw_rate: Value
+    imu_speed: Value
+    yaw_bias: Value
+    load: Value  # the drive duty, averaged over the time that the motors take to answer
+    age: Value  # steps that the balance point's average spans
+    left_ticks: Value
+    right_ticks: Value
 
 
 class FusionEstimator(Estimator):
-    INPUTS = (
-        "pitch",  # from the robot's described balance point
-        "pitch_rate",
-        "balance",  # the pitch at which the robot has been found to balance
-        "drag",  # duty lost to friction, a weak battery or a slope
-        "slip",  # m by which the wheels have outrun the accelerometer
-        # Pairs follow: along the heading, then about the vertical.
-        *("speed_error", "yaw_error"),  # from the targets
-        *("distance_error", "heading_error"),  # their bounded integrals
-        *("speed_target", "yaw_target"),  # ease towards the commands
-        *("speed_change", "yaw_change"),  # what remains of that way, as far as is safe
-        *("speed_trend", "yaw_trend"),  # the same, smoothed: what moves the targets
-        *("drive", "turn"),  # the last duties
-        *("slow_drive", "slow_turn"),  # the same, as late as the motors feel them
-    )
-
-    def __init__(self, constants: Constants, count: int) -> None:
-        super().__init__(constants, count)
-        self._pitch, self._pitch_rate, self._balance, self._drag, self._slip = self.inputs[:5]
-        pairs = self.inputs[5:].reshape(-1, 2, count)
-        self._error, self._integral, self._target, self._change, self._trend = pairs[:5]
-        self._duty, self._slow_duty = pairs[5:]
-        self._memory = np.zeros((8, count))
-        self._imu_speed, self._yaw_bias, self._load, self._age = self._memory[:4]
-        self._momenta, self._ticks = self._memory[4:].reshape(2, 2, count)
-
-        def pair(*names: str) -> Floats:
-            return np.array([[constants[name]] for name in names])
-
-        self._inertia = np.hstack(
-            [pair("lean_per_accel", "duty_per_accel"), pair("lean_per_spin", "duty_per_spin")]
-        )
-        self._odometry = SPLIT * pair("tick_distance", "tick_heading")
-        self._command_limit = pair("speed_limit", "yaw_limit")
-        self._integral_limit = pair("distance_limit", "heading_limit")
-        self._easing = pair("speed_easing", "yaw_easing")
-        self._smoothing = pair("speed_smoothing", "yaw_smoothing")
+    INPUTS = tuple(field.name for field in fields(Inputs))
 
     tune = staticmethod(tune_fusion)
 
+    def __init__(self, constants: Constants, count: int) -> None:
+        super().__init__(constants, count)
+        self._k, self._math = SimpleNamespace(**constants), ON_FLOATS if count == 1 else ON_ARRAYS
+        self._state = np.zeros((len(fields(State)), count))
+        self._rows, self.inputs = State(*self._state), self._state[: len(self.INPUTS)]
+        first = self.INPUTS.index("distance_error")
+        self._integrals = self._state[first : first + 2].T
+        self._integral_limits = np.array([self._k.distance_limit, self._k.heading_limit])
+
     def start(self, ids: Ids, readings: Readings, command: Floats) -> None:
-        self.inputs[:, ids] = self._memory[:, ids] = 0
-        self._ticks[:, ids] = readings.ticks.T
-        self._age[ids] = self.constants["balance_first"]
-        gravity_pitch = clamp(-readings.accel[:, 0] / GRAVITY, 0.5)
-        self._pitch[ids] = gravity_pitch - self.constants["upright_pitch"]
+        rows = self._rows
+        self._state[:, ids] = 0
+        rows.left_ticks[ids], rows.right_ticks[ids] = readings.ticks.T
+        rows.age[ids] = self._k.balance_first
+        rows.pitch[ids] = clamp(-readings.accel[:, 0] / GRAVITY, 0.5) - self._k.upright_pitch
         # A hand holds it near its balance point, which is about as uncertain as the hand.
-        self._balance[ids] = self._pitch[ids] / 2
+        rows.balance[ids] = rows.pitch[ids] / 2
 
     def update(self, readings: Readings, command: Floats, duty: Floats) -> None:
-        ticks = readings.ticks.T
-        travel = self._odometry.dot(ticks - self._ticks)  # m and rad since the last step
-        self._ticks[:] = ticks
-        self._duty[:] = SPLIT.dot(duty.T)
-        self._slow_duty += self.constants["duty_lag"] * (self._duty - self._slow_duty)
-        speed, yaw_rate = self._observe_motion(readings, travel)
-        self._explain_motion(speed)
-        self._follow(command)
-        np.subtract([speed, yaw_rate], self._target, out=self._error)
+        k, m = self._k, self._math
+        s = State(*m.unpack(self._state.T))
+        left, right = m.unpack(duty)
+        s.drive, s.turn = 0.5 * (left + right), 0.5 * (right - left)
+        s.slow_drive += k.duty_lag * (s.drive - s.slow_drive)
+        s.slow_turn += k.duty_lag * (s.turn - s.slow_turn)
+        last_speed, last_pitch_rate = s.speed, s.pitch_rate
+        travel = self._observe_motion(s, readings)
+        self._explain_motion(s, s.speed - last_speed, s.pitch_rate - last_pitch_rate)
+        self._follow(s, *m.unpack(command))
+        s.speed_error, s.yaw_error = s.speed - s.speed_target, s.yaw_rate - s.yaw_target
         # Distance comes from the encoders, which do not drift; heading from the gyro, which
         # does not slip.
-        travel[1] = yaw_rate * STEP
-        self._integral[:] = clamp(
-            self._integral + travel - self._target * STEP, self._integral_limit
-        )
+        distance_error = s.distance_error + travel - s.speed_target * PERIOD
+        s.distance_error = m.clamp(distance_error, k.distance_limit)
+        s.heading_error = m.clamp(s.heading_error + s.yaw_error * PERIOD, k.heading_limit)
+        self._state[:] = np.array([*vars(s).values()]).reshape(self._state.shape)
 
     def lag(self) -> Floats:
-        shares: Floats = self._integral / self._integral_limit
-        return shares.T
+        return self._integrals / self._integral_limits
 
-    def _observe_motion(self, readings: Readings, travel: Floats) -> tuple[Floats, Floats]:
+    def _observe_motion(self, s: State, readings: Readings) -> Value:
         """Integrate the IMU, and correct speed and pitch by how far the wheels disagree.
 
         Unlike a complementary filter, this does not mistake acceleration for tilt.
+        Returns the distance that the axle has moved.
         """
-        k, accel, gyro = self.constants, readings.accel, readings.gyro
-        self._pitch_rate[:] = gyro[:, 1]
-        tipped = self._pitch_rate * STEP + k["slip_to_pitch"] * self._slip
-        self._pitch[:] = clamp(self._pitch + tipped, 1.5)
-        tilt = self._pitch + k["upright_pitch"]
-        cos, sin = np.cos(tilt), np.sin(tilt)
+        k, m = self._k, self._math
+        (accel_x, _, accel_z), (gyro_x, s.pitch_rate, gyro_z), ticks = map(m.unpack, readings)
+        left, right = ticks[0] - s.left_ticks, ticks[1] - s.right_ticks
+        s.left_ticks, s.right_ticks = ticks
+        tipped = s.pitch_rate * PERIOD + k.slip_to_pitch * s.slip
+        s.pitch = m.clamp(s.pitch + tipped, 1.5)
+        tilt = s.pitch + k.upright_pitch
+        cos, sin = m.cos(tilt), m.sin(tilt)
 
-        yaw_rate = gyro[:, 2] * cos - gyro[:, 0] * sin - self._yaw_bias
+        s.yaw_rate = gyro_z * cos - gyro_x * sin - s.yaw_bias
+        gap = s.yaw_rate - k.tick_heading / 2 / PERIOD * (right - left)
         # Only while going straight: in a turn, the gap is mostly an error in the track.
-        straight = np.maximum(1 - np.abs(self._target[1]) * k["yaw_bias_fade"], 0)
-        drift = k["yaw_bias_rate"] * (yaw_rate - travel[1] / STEP) * straight
-        self._yaw_bias[:] = clamp(self._yaw_bias + drift, k["yaw_bias_limit"])
+        straight = m.max(1 - abs(s.yaw_target) * k.yaw_bias_fade, 0)
+        s.yaw_bias = m.clamp(s.yaw_bias + k.yaw_bias_rate * gap * straight, k.yaw_bias_limit)
 
-        travel[0] += k["radius"] * tipped  # encoders count relative to the body
-        swing = k["imu_height"] * self._pitch_rate * cos - k["imu_left"] * yaw_rate
-        forward_accel = accel[:, 0] * cos + accel[:, 2] * sin
-        self._imu_speed += forward_accel * STEP + k["slip_to_speed"] * self._slip
-        speed = self._imu_speed - swing
-        slip = self._slip - k["slip_decay"] * self._slip + travel[0] - speed * STEP
-        self._slip[:] = clamp(slip, k["slip_limit"])
-        return speed, yaw_rate
+        # Encoders count relative to the body.
+        travel = k.tick_distance / 2 * (left + right) + k.radius * tipped
+        swing = k.imu_height * s.pitch_rate * cos - k.imu_left * s.yaw_rate
+        s.imu_speed += (accel_x * cos + accel_z * sin) * PERIOD + k.slip_to_speed * s.slip
+        s.speed = s.imu_speed - swing
+        s.slip = m.clamp((1 - k.slip_decay) * s.slip + travel - s.speed * PERIOD, k.slip_limit)
+        return travel
 
-    def _explain_motion(self, speed: Floats) -> None:
+    def _explain_motion(self, s: State, speed_gain: Value, pitch_rate_gain: Value) -> None:
         """Average the pitch and the duty that the robot's model cannot account for.
 
         The balance point is averaged over ever longer spans: found quickly, and then kept.
         """
-        k = self.constants
-        momenta = self._inertia.dot([speed, self._pitch_rate])
-        lean, effort = (momenta - self._momenta) / STEP
-        self._momenta[:] = momenta
-        np.minimum(self._age + k["balance_growth"], k["balance_last"], out=self._age)
-        self._balance += clamp(self._pitch - lean - self._balance, k["surprise_limit"]) / self._age
-        effort += k["duty_per_speed"] * (speed - k["radius"] * self._pitch_rate)
-        self._drag += k["drag_lag"] * clamp(
-            self._slow_duty[0] - effort - self._drag, k["drag_limit"]
-        )
+        k, m = self._k, self._math
+        accel, spin = speed_gain / PERIOD, pitch_rate_gain / PERIOD
+        lean = k.lean_per_accel * accel + k.lean_per_spin * spin
+        s.age = m.min(s.age + k.balance_growth, k.balance_last)
+        s.balance += m.clamp(s.pitch - lean - s.balance, k.surprise_limit) / s.age
+        effort = k.duty_per_accel * accel + k.duty_per_spin * spin
+        effort += k.duty_per_speed * (s.speed - k.radius * s.pitch_rate)
+        s.drag += k.drag_lag * m.clamp(s.slow_drive - effort - s.drag, k.drag_limit)
 
-    def _follow(self, command: Floats) -> None:
+    def _follow(self, s: State, speed: Value, yaw_rate: Value) -> None:
         """Ease the targets towards the commands, but no faster than leaves duty to balance with."""
-        k = self.constants
-        self._load += k["load_lag"] * (self._duty[0] - self._load)
-        self._change[:] = clamp(command.T, self._command_limit) - self._target
+        k, m = self._k, self._math
+        s.load += k.load_lag * (s.drive - s.load)
         # Going faster takes more duty. So, at first, does braking: the wheels must get ahead.
-        spare = k["load_limit"] - np.abs(self._slow_duty[1])
-        load, target = SIDES * self._load, SIDES * self._target[0]  # forwards, then backwards
-        room = k["spare_speed"] * (spare - np.maximum(load, -k["braking_allowance"] - load))
+        spare = k.load_limit - abs(s.slow_turn)
+        forwards = spare - m.max(s.load, -k.braking_allowance - s.load)
+        backwards = spare - m.max(-s.load, s.load - k.braking_allowance)
         # With none to spare, the target falls back towards zero, but never past it.
-        forwards, backwards = np.maximum(room, np.minimum(-target, 0))
-        change = np.maximum(np.minimum(self._change[0], forwards), -backwards)
-        self._change[0] = clamp(change, k["change_limit"])
-        self._trend += self._smoothing * (self._change - self._trend)
-        self._target += self._easing * self._trend
+        stop = -s.speed_target
+        most = m.max(k.spare_speed * forwards, m.min(stop, 0))
+        least = m.min(-k.spare_speed * backwards, m.max(stop, 0))
+        change = m.clamp(speed, k.speed_limit) - s.speed_target
+        s.speed_change = m.clamp(m.max(m.min(change, most), least), k.change_limit)
+        s.yaw_change = m.clamp(yaw_rate, k.yaw_limit) - s.yaw_target
+        s.speed_trend += k.speed_smoothing * (s.speed_change - s.speed_trend)
+        s.yaw_trend += k.yaw_smoothing * (s.yaw_change - s.yaw_trend)
+        s.speed_target += k.speed_easing * s.speed_trend
+        s.yaw_target += k.yaw_easing * s.yaw_trend
 
 
 TURNING = FusionEstimator.INPUTS[6::2]  # the second of each pair

@@ -9,10 +9,8 @@ from mujoco.batch import Batch
 from upright.envs.bot.randomisation import DomainRandomConfig
 from upright.envs.task import Ids
 from upright.models.dynamics import RPM, Dynamics
-from upright.models.robot import PERIOD
+from upright.models.robot import AT_REST, PERIOD
 from upright.network import Floats, clamp
-
-AT_REST = 0.01  # share of the free speed under which a wheel sticks
 
 
 class Motors:

@@ -15,7 +15,7 @@ from upright.errors import UprightError
 from upright.files import read_json, write
 from upright.models.dynamics import Dynamics
 from upright.models.robot import Robot
-from upright.network import Floats, Layer, Network
+from upright.network import Floats, Layer, Network, clamp
 from upright.settings import Settings
 
 EstimatorName = Literal["fusion", "complementary"]
@@ -69,7 +69,8 @@ class Policy:
             self.estimator.start(np.arange(len(command)), readings, command)
         else:
             self.estimator.update(readings, command, self.duty)
-        self.duty = self.estimator.duty(self.network(self.estimator.observe()))
+        actions = self.network(clamp(self.estimator.scaled(), INPUT_LIMIT).T)
+        self.duty = self.estimator.duty(actions)
         return self.duty.copy()
 
     def deployed_network(self) -> Network:

@@ -48,6 +48,7 @@ class Transition:
 
 
 Term = Callable[[Transition], Floats]
+_BOTH = np.ones(2)
 
 
 def alive(t: Transition) -> Floats:
@@ -108,5 +109,5 @@ TERMS: tuple[Term, ...] = (
 
 
 def _square_length(pairs: Floats) -> Floats:
-    squares = np.square(pairs)
-    return squares[:, 0] + squares[:, 1]
+    lengths: Floats = np.square(pairs).dot(_BOTH)  # quicker than a sum along such short rows
+    return lengths

@@ -15,6 +15,7 @@ from upright.envs.bot.commands import CommandConfig
 from upright.envs.bot.estimator import INPUT_LIMIT
 from upright.envs.bot.plant import Plant
 from upright.envs.bot.policy import ESTIMATORS, EstimatorName
+from upright.envs.bot.privileged import PRIVILEGED, Privileged
 from upright.envs.bot.randomisation import DomainRandomConfig
 from upright.envs.bot.rewards import TERMS, RewardConfig, Term, Transition
 from upright.envs.task import Ids, Outcome, Task
@@ -25,10 +26,8 @@ from upright.models.robot import PERIOD, Robot, load_robot
 from upright.network import Floats, clamp
 from upright.settings import Settings
 
-PRIVILEGED = (
-    *("true_pitch", "true_speed_error", "true_yaw_error", "push", "stray"),
-    *("motor_gain", "delay", "friction", "downhill", "balance_offset", "lever"),
-)
+BUNCHING = 8  # rare events come in one step of this many, since each such step has a cost
+NOBODY: Ids = np.zeros(0, np.intp)
 
 
 class EpisodeConfig(Settings):
@@ -88,7 +87,7 @@ class BalanceTask(Task):
             math.radians(self.episode.fall_degrees) + abs(dynamics.balance_pitch)
         )
         self._momentum_height = float(dynamics.lean_model[1] / dynamics.lean_model[0])
-        self._truth = np.zeros((len(PRIVILEGED), count)) if privileged else None
+        self._privileged = Privileged(self.plant) if privileged else None
 
     def reset(self, ids: Ids) -> Floats:
         self.plant.rng = self.rng
@@ -96,8 +95,8 @@ class BalanceTask(Task):
         self.age[ids] = self._duty[ids] = self._push_end[ids] = 0
         self._resample(ids)
         self.estimator.start(ids, self.plant.sense(ids), self.command[ids])
-        if self._truth is not None:
-            self._reveal_robots(self._truth, ids)
+        if self._privileged:
+            self._privileged.start(ids)
         return self._observe(ids)
 
     def step(self, actions: NDArray[Any]) -> Outcome:
@@ -125,8 +124,8 @@ class BalanceTask(Task):
         if (changed := self._sometimes(self.commands.resample_probability)).size:
             self._resample(changed)
         self.estimator.update(plant.sense(), self.command, duty)
-        if self._truth is not None:
-            self._reveal_state(self._truth, transition, motion)
+        if self._privileged:
+            self._privileged.update(transition, (motion - self.command) * self._per_stick)
         return Outcome(
             self._observe(slice(None)),
             np.add.reduce(terms),
@@ -142,18 +141,20 @@ class BalanceTask(Task):
         return np.array(self.plant.sim.qpos)
 
     def _observe(self, ids: Ids | slice) -> Floats:
-        observation = self.estimator.observe(ids)
+        seen = self.estimator.scaled(ids)
         if self.randomisation.pitch_noise[1]:
-            noise = self.plant.drawn["pitch_noise"][ids] * self.rng.normal(size=len(observation))
-            noisy = observation[:, 0] + noise * self.estimator.scales[0]
-            observation[:, 0] = clamp(noisy, INPUT_LIMIT)
-        if self._truth is None:
-            return observation.astype(np.float32, order="C")
-        truth = clamp(self._truth[:, ids], INPUT_LIMIT).T
-        return np.concatenate([observation, truth], axis=1, dtype=np.float32)
+            noise = self.plant.drawn["pitch_noise"][ids] * self.rng.normal(size=seen.shape[1])
+            seen[0] += noise * self.estimator.scales[0]
+        if self._privileged:
+            seen = np.concatenate([seen, self._privileged.values[:, ids]])
+        return clamp(seen.T.astype(np.float32, order="C"), INPUT_LIMIT)
 
     def _sometimes(self, probability: float) -> Ids:
-        return (self.rng.random(self.count) < probability).nonzero()[0]
+        """Each robot, with this probability."""
+        chance = min(BUNCHING * probability, 1)
+        if self.rng.random() * chance >= probability:
+            return NOBODY
+        return (self.rng.random(self.count) < chance).nonzero()[0]
 
     def _resample(self, ids: Ids) -> None:
         self.command[ids] = command = self.commands.sample(self.dynamics, len(ids), self.rng)
@@ -175,24 +176,3 @@ class BalanceTask(Task):
             forwards = self.plant.forwards[ids]
             push[ids] = force[:, :1] * forwards + force[:, 1:] * forwards[:, ::-1] * (-1, 1)
             self._push_end[ids] = self.age[ids] + np.maximum(np.rint(drawn[:, 2] / PERIOD), 1)
-
-    def _reveal_robots(self, truth: Floats, ids: Ids) -> None:
-        """The privileged values that last an episode, each scaled to about 1."""
-        plant, drawn = self.plant, self.plant.drawn
-        offset = plant.balance_pitch[ids] - self.dynamics.balance_pitch + drawn["imu_tilt"][ids]
-        truth[:5, ids] = 0
-        truth[5, ids] = 4 * (drawn["motor_gain"][ids] - 0.85)
-        truth[6, ids] = 100 * (plant.delay[ids] - self.robot.motor.delay)
-        truth[7, ids] = 3 * (drawn["friction"][ids] - 0.8)
-        truth[8, ids] = 10 * drawn["slope"][ids] * plant.forwards[ids, 0]
-        truth[9, ids] = 10 * offset
-        truth[10, ids] = 4 * (drawn["com_height"][ids] - 1 + drawn["payload"][ids])
-
-    def _reveal_state(self, truth: Floats, transition: Transition, motion: Floats) -> None:
-        forwards, dynamics = self.plant.forwards, self.dynamics
-        truth[0] = transition.pitch * self.estimator.scales[0]
-        truth[1:3] = ((motion - self.command) * self._per_stick).T * 3
-        truth[3] = np.einsum("ij,ij->i", self.plant.push, forwards) * (3 / self._push_force)
-        reach = dynamics.speed_limit * dynamics.response_time
-        truth[4] = np.einsum("ij,ij->i", transition.stray, forwards) * (2 / reach)
-        truth[8] = 10 * self.plant.drawn["slope"] * forwards[:, 0]

@@ -22,8 +22,8 @@ ACTIVATIONS: dict[Activation, Callable[[Floats], Floats]] = {
 
 
 def clamp(values: Floats, limit: float | Floats) -> Floats:
-    """`values` held within ±limit; on small batches, a third of the cost of `np.clip`."""
-    return np.minimum(np.maximum(values, -limit), limit)
+    """`values` held within ±limit."""
+    return values.clip(-limit, limit)  # the method is quicker than the function
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,19 @@
 import warnings
 
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 from upright import CommandConfig, RewardConfig, UprightError, load_robot
+from upright.envs.bot.controller import Readings
+from upright.envs.bot.fusion import FusionEstimator
 from upright.envs.bot.rewards import TERMS, Transition
 from upright.envs.bot.task import BalanceTask, EpisodeConfig
 from upright.envs.sb3 import TaskVecEnv
+from upright.envs.task import batch_of
 from upright.models.dynamics import Dynamics
 from upright.training.bot_lqr import design_lqr
 
@@ -71,16 +75,43 @@ def test_commands_keep_to_their_ranges_and_their_zero_probability():
     np.testing.assert_allclose([moving.min(0), moving.max(0)], [[0.1, -2], [0.3, -1]], atol=0.01)
 
 
-@pytest.mark.parametrize("probability", [0, 0.02])
+@pytest.mark.parametrize("probability", [0, 0.02, 0.5])
 def test_commands_change_within_an_episode_at_their_rate(probability):
     commands = CommandConfig(zero_probability=0, resample_probability=probability)
-    task = BalanceTask(500, 0, commands=commands)
+    task, changed = BalanceTask(10, 0, commands=commands), []
     task.reset(task.everyone)
-    before = task.command.copy()
-    for _ in range(20):
-        task.step(np.zeros((500, 2)))
-    changed = (task.command != before).any(axis=1).mean()
-    assert changed == pytest.approx(1 - (1 - probability) ** 20, rel=0.2)
+    for _ in range(2000):
+        before = task.command.copy()
+        task.step(np.zeros((10, 2)))
+        changed.append((task.command != before).any(axis=1))
+    assert np.mean(changed) == pytest.approx(probability, rel=0.2)
+
+
+def test_a_lone_robot_is_estimated_as_one_of_a_batch_is():
+    constants, rng = FusionEstimator.tune(Dynamics(load_robot())), np.random.default_rng(0)
+    lone, batch = FusionEstimator(constants, 1), FusionEstimator(constants, 2)
+    for step in range(300):
+        given = rng.normal(size=(2, 12)) * np.repeat([5, 2, 20, 1, 0.7], [3, 3, 2, 2, 2])
+        for estimator, rows in ((lone, given[:1]), (batch, given)):
+            *sensed, command, duty = np.split(rows, [3, 6, 8, 10], axis=1)
+            if step:
+                estimator.update(Readings(*sensed), command, duty)
+            else:
+                estimator.start(np.arange(len(rows)), Readings(*sensed), command)
+        np.testing.assert_allclose(lone.inputs[:, 0], batch.inputs[:, 0], atol=1e-12)
+    assert lone.inputs.all()
+
+
+def test_a_programs_own_mujoco_callback_is_left_alone():
+    def sensor(*_):
+        pass
+
+    mujoco.set_mjcb_sensor(sensor)
+    try:
+        batch_of(mujoco.MjModel.from_xml_string("<mujoco/>"), 1)
+        assert mujoco.get_mjcb_sensor() is sensor
+    finally:
+        mujoco.set_mjcb_sensor(None)
 
 
 def test_the_terms_are_the_articles():
