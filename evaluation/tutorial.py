@@ -7,7 +7,7 @@ import numpy as np
 from upright.envs.bot.complementary import ComplementaryEstimator
 from upright.envs.bot.controller import Readings
 from upright.errors import UprightError
-from upright.export.onnx_reader import load_onnx, network_of
+from upright.export.onnx_reader import read_onnx
 from upright.models.dynamics import Dynamics
 from upright.models.robot import Robot
 from upright.network import Floats, Network, clamp
@@ -16,12 +16,12 @@ FULL_STICK = np.array([0.5, 1.5])  # m/s and rad/s that the tutorial's actor tak
 
 
 def read_actor(path: Path) -> Network:
-    model = load_onnx(path)
+    network, model, _ = read_onnx(path)
     if any(entry.key == "inputs" for entry in model.metadata_props):
         raise UprightError(
             f"{path}: Upright's ONNX files leave out the estimator; name the run folder or policy.h"
         )
-    network, wanted = network_of(model, path), ComplementaryEstimator.INPUTS
+    wanted = ComplementaryEstimator.INPUTS
     if (network.sizes[0], network.sizes[-1]) != (len(wanted), 2):
         raise UprightError(
             f"{path}: has {network.sizes[0]} inputs and {network.sizes[-1]} outputs, but a "

@@ -1,10 +1,8 @@
 """Fills in the C templates. Text from users reaches C only as an escaped string literal."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from textwrap import fill
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from upright.errors import UprightError
 from upright.network import Floats, Layer, Network
 
+LAYER_LIMIT, WIDTH_LIMIT, WEIGHT_LIMIT = 256, 2048, 4_000_000
 BLOCK = 4  # outputs summed at once, so that each input is loaded a quarter as often
 SAFE_IN_C = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-+.,:=()")
 
@@ -32,10 +31,11 @@ def c_float(value: float) -> str:
     return f"{np.float32(value)!s}f"
 
 
-def c_floats(values: Floats | Iterable[float]) -> str:
-    """An array's initialiser, wrapped and indented."""
-    items = ", ".join(map(c_float, np.ravel(np.array(values))))
-    return fill(items, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+def c_floats(values: Floats) -> str:
+    """An array's initialiser, a block to a line. A `Layer` has checked that they are finite."""
+    items = [f"{item}f" for item in values.astype(np.float32).ravel().astype(str).tolist()]
+    lines = (", ".join(items[start : start + BLOCK]) for start in range(0, len(items), BLOCK))
+    return "  " + ",\n  ".join(lines)
 
 
 def c_initialiser(value: object) -> str:
@@ -70,6 +70,12 @@ class CLayer:
 def render(template: str, network: Network, prefix: str, **context: object) -> str:
     """A header around `network`, whose C names all start with `prefix`."""
     layers = [CLayer.of(layer) for layer in network.layers]
+    weights = sum(layer.table.size for layer in layers)
+    if len(layers) > LAYER_LIMIT or max(network.sizes) > WIDTH_LIMIT or weights > WEIGHT_LIMIT:
+        raise UprightError(
+            f"the network is over the limit of {LAYER_LIMIT} layers, "
+            f"{WIDTH_LIMIT:,} units a layer or {WEIGHT_LIMIT:,} weights"
+        )
     return _environment().get_template(template).render(layers=layers, p=prefix, **context)
 
 

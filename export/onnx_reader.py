@@ -1,61 +1,36 @@
 """Reads a plain multi-layer perceptron out of an ONNX graph, node by node."""
 
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
-from onnx import helper, numpy_helper
-from onnx.external_data_helper import (
-    ExternalDataInfo,
-    load_external_data_for_model,
-    uses_external_data,
-)
+from onnx import TensorProto, helper, numpy_helper
 
 from upright.errors import UprightError
-from upright.files import MEGABYTE, read_bytes
+from upright.export.c_source import WEIGHT_LIMIT, WIDTH_LIMIT
+from upright.export.onnx_file import RESHAPES, leading_to, open_onnx, shapes
 from upright.network import Activation, Floats, Layer, Network
 
-SIZE_LIMIT = 64 * MEGABYTE
-WEIGHT_LIMIT = 4_000_000
-WIDTH_LIMIT = 2048
-NODE_LIMIT = 256
-PASS_THROUGH = ("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Cast", "Dropout")
-SUPPORTED = (
-    *("Gemm", "MatMul", "Add", "Sub", "Mul", "Div", "Relu", "Tanh", "Sigmoid", "Clip"),
-    *("Constant", *PASS_THROUGH),
-)
+UNBOUNDED = 1e30  # exporters write a missing bound as the largest float
 
 
-def load_onnx(path: Path) -> onnx.ModelProto:
-    """The model with its weights, which newer torch versions keep in a second file."""
-    try:
-        model = onnx.load_model_from_string(read_bytes(path, SIZE_LIMIT))
-        if sum(np.prod(t.dims, dtype=float) for t in model.graph.initializer) > WEIGHT_LIMIT:
-            raise UprightError(f"{path}: more than the limit of {WEIGHT_LIMIT:,} weights")
-        for tensor in filter(uses_external_data, model.graph.initializer):
-            weights = path.parent / ExternalDataInfo(tensor).location
-            if weights.is_file() and weights.stat().st_size > SIZE_LIMIT:
-                raise UprightError(
-                    f"{weights}: larger than the limit of {SIZE_LIMIT // MEGABYTE} MB"
-                )
-        load_external_data_for_model(model, str(path.parent))
-        onnx.checker.check_model(model)
-    except (DecodeError, onnx.checker.ValidationError, ValueError) as error:
-        raise UprightError(f"{path}: not a valid ONNX model: {error}") from None
-    return model
+class Reading(NamedTuple):
+    network: Network  # computes the first of `outputs`
+    model: onnx.ModelProto  # the part of the file's graph that does so too
+    outputs: list[str]
 
 
-def network_of(model: onnx.ModelProto, source: Path) -> Network:
-    """The network in a model. Errors name `source`."""
+def read_onnx(path: Path) -> Reading:
+    model, outputs = open_onnx(path)
     try:
         with np.errstate(all="ignore"):  # `Layer` refuses what is not finite
-            return _walk(model.graph)
+            return Reading(_walk(model.graph), model, outputs)
     except UprightError as error:
-        raise UprightError(f"{source}: {error}") from None
-    except (ValueError, TypeError, IndexError) as error:
-        raise UprightError(f"{source}: the graph's shapes do not fit an MLP: {error}") from None
+        raise UprightError(f"{path}: {error}") from None
+    except (ValueError, TypeError) as error:
+        raise UprightError(f"{path}: the graph's shapes do not fit an MLP: {error}") from None
 
 
 class _Chain:
@@ -69,8 +44,8 @@ class _Chain:
         self._restart(width)
 
     def scale(self, factor: Any, shift: Any = 0) -> None:
-        factor, shift = (np.broadcast_to(np.ravel(v), self.bias.shape) for v in (factor, shift))
-        self.weight, self.bias = self.weight * factor[:, None], self.bias * factor + shift
+        self.weight = self.weight * np.reshape(factor, (-1, 1))
+        self.bias = self.bias * factor + shift
 
     def multiply(self, matrix: Floats) -> None:
         _check_width(len(matrix))
@@ -78,24 +53,28 @@ class _Chain:
 
     def activate(self, activation: Activation) -> None:
         self.layers.append(Layer(self.weight, self.bias, activation))
-        if sum(layer.weight.size for layer in self.layers) > 4 * WEIGHT_LIMIT:
+        if sum(layer.weight.size for layer in self.layers) > 4 * WEIGHT_LIMIT:  # some are diagonal
             raise UprightError("too many wide layers")
         self._restart(len(self.bias))
 
+    def bound(self, side: int, level: Any) -> None:
+        """Hold values above `level` for a `side` of 1, and below it for -1."""
+        self.scale(side, -side * level)
+        self.activate("relu")
+        self.scale(side, level)
+
     def clip(self, low: float, high: float) -> None:
-        bounded_below, bounded_above = low > -1e30, high < 1e30
-        if low >= high:
-            raise UprightError("a Clip's lower bound is not below its upper one")
-        if bounded_below and bounded_above:
-            middle, reach = (low + high) / 2, (high - low) / 2
+        """As one hardtanh, unless shifting to the middle would cost small values their digits."""
+        middle, reach = (low + high) / 2, (high - low) / 2
+        if 0 < reach < UNBOUNDED and abs(middle) < 100:
             self.scale(1 / reach, -middle / reach)
             self.activate("hardtanh")
             self.scale(reach, middle)
-        elif bounded_below or bounded_above:
-            sign, bound = (1, low) if bounded_below else (-1, high)
-            self.scale(sign, -sign * bound)
-            self.activate("relu")
-            self.scale(sign, bound)
+            return
+        if low > -UNBOUNDED:
+            self.bound(1, low)
+        if high < UNBOUNDED:
+            self.bound(-1, high)
 
     def finish(self) -> Network:
         pending = self.bias.any() or not np.array_equal(self.weight, np.eye(len(self.bias)))
@@ -110,37 +89,40 @@ class _Chain:
 
 def _check_width(width: int) -> None:
     if not 1 <= width <= WIDTH_LIMIT:
-        raise UprightError(f"a layer's width must be fixed, and from 1 to {WIDTH_LIMIT}")
+        raise UprightError(f"a layer's width must be from 1 to {WIDTH_LIMIT}")
 
 
 def _walk(graph: onnx.GraphProto) -> Network:
-    foreign = {n.op_type for n in graph.node if n.op_type not in SUPPORTED or n.domain}
-    if foreign:
-        raise UprightError(
-            f"unsupported operator {', '.join(sorted(foreign))}; supported: {', '.join(SUPPORTED)}"
-        )
-    if len(graph.node) > NODE_LIMIT:
-        raise UprightError(f"more than the limit of {NODE_LIMIT} nodes")
+    """A first axis is the batch's. Reshapes keep each sample's values together and in order."""
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    inputs = [value for value in graph.input if value.name not in constants]
-    if len(inputs) != 1 or len(graph.output) != 1:
-        raise UprightError(
-            f"needs one input and one output, not {len(inputs)} and {len(graph.output)}"
-        )
-    current, chain = inputs[0].name, _Chain(inputs[0].type.tensor_type.shape.dim[-1].dim_value)
-    for node in graph.node:
+    inputs = [value.name for value in graph.input if value.name not in constants]
+    if len(inputs) != 1:
+        raise UprightError(f"needs one input, not {len(inputs)}")
+    values = (*graph.input, *graph.value_info, *graph.output)
+    types = {value.name: value.type.tensor_type.elem_type for value in values}
+    (current,), shape = inputs, shapes(graph)
+    batch = shape[current][0] if len(shape.get(current, ())) > 1 else 1
+    chain = _Chain(math.prod(shape.get(current, [0])) // batch)
+    for node in leading_to(graph.output[0].name, graph.node, _sources):
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-        variables = [name for name in node.input if name and name not in constants]
+        variables = [name for name in _sources(node) if name and name not in constants]
+        result = node.output[0]
         if node.op_type == "Constant":
             (value,) = attributes.values()
-            constants[node.output[0]] = (
+            constants[result] = (
                 numpy_helper.to_array(value) if "value" in attributes else np.array(value)
             )
         elif node.op_type == "Identity" and not variables:
-            constants[node.output[0]] = constants[node.input[0]]
+            constants[result] = constants[node.input[0]]
         elif variables == [current]:
-            _apply(chain, node.op_type, [constants.get(name) for name in node.input], attributes)
-            current = node.output[0]
+            for kind in {types[current], types[result]} - {TensorProto.FLOAT, TensorProto.DOUBLE}:
+                name = TensorProto.DataType.Name(kind).lower()
+                raise UprightError(f"computes in {name}; export it in float32")
+            operands = [constants.get(name) for name in _sources(node)]
+            _apply(chain, node.op_type, operands, attributes, shape[result], batch)
+            if math.prod(shape[result]) != batch * len(chain.bias):
+                raise UprightError(f"a {node.op_type} mixes or repeats samples, as no MLP does")
+            current = result
         else:
             raise UprightError(f"{node.op_type} {node.name} is not on a single chain of layers")
     if current != graph.output[0].name:
@@ -148,8 +130,27 @@ def _walk(graph: onnx.GraphProto) -> Network:
     return chain.finish()
 
 
-def _apply(chain: _Chain, operator: str, operands: list[Any], attributes: dict[str, Any]) -> None:
+def _sources(node: onnx.NodeProto) -> list[str]:
+    """The inputs whose values count; a reshape's others only give a shape, which is known."""
+    return list(node.input[:1] if node.op_type in RESHAPES else node.input)
+
+
+def _apply(
+    chain: _Chain,
+    operator: str,
+    operands: list[Any],
+    attributes: dict[str, Any],
+    shape: tuple[int, ...],
+    batch: int,
+) -> None:
     """`operands` holds None for the chain's own value, and for an input that is left out."""
+
+    def by_unit(values: Floats) -> Floats:
+        samples = np.broadcast_to(values, shape).reshape(batch, -1).astype(float)
+        if (samples != samples[0]).any():
+            raise UprightError(f"a {operator} treats the samples of a batch differently")
+        return np.array(samples[0])
+
     padded: list[Any] = [*operands, None, None]
     first, second, third = padded[:3]
     constant = second if first is None else first
@@ -158,18 +159,19 @@ def _apply(chain: _Chain, operator: str, operands: list[Any], attributes: dict[s
     match operator:
         case "Gemm" if first is None and not attributes.get("transA"):
             chain.multiply(second if attributes.get("transB") else second.T)
-            offset = 0 if third is None else third * attributes.get("beta", 1)
+            offset = 0 if third is None else by_unit(third) * attributes.get("beta", 1)
             chain.scale(attributes.get("alpha", 1), offset)
         case "MatMul" if first is None and second.ndim == 2:
             chain.multiply(second.T)
         case "Add":
-            chain.scale(1, constant)
+            chain.scale(1, by_unit(constant))
         case "Sub":
-            chain.scale(*((1, -constant) if first is None else (-1, constant)))
+            sign = 1 if first is None else -1
+            chain.scale(sign, -sign * by_unit(constant))
         case "Mul":
-            chain.scale(constant)
+            chain.scale(by_unit(constant))
         case "Div" if first is None:
-            chain.scale(1 / constant)
+            chain.scale(1 / by_unit(constant))
         case "Relu":
             chain.activate("relu")
         case "Tanh":
@@ -178,10 +180,12 @@ def _apply(chain: _Chain, operator: str, operands: list[Any], attributes: dict[s
             chain.scale(0.5)
             chain.activate("tanh")
             chain.scale(0.5, 0.5)
-        case "Clip":  # the bounds were attributes before opset 11
+        case "Clip" if first is None:  # the bounds were attributes before opset 11
             low = attributes.get("min", -np.inf) if second is None else second.item()
             chain.clip(low, attributes.get("max", np.inf) if third is None else third.item())
-        case _ if operator in PASS_THROUGH and attributes.get("to", 1) in (1, 11):  # float, double
+        case "Max" | "Min" if len(operands) == 2:
+            chain.bound(1 if operator == "Max" else -1, by_unit(constant))
+        case "Dropout" if first is None and not third:  # `third` is its training mode
             pass
-        case _:
+        case _ if operator not in RESHAPES:
             raise UprightError(f"unsupported use of the operator {operator}")

@@ -12,7 +12,7 @@ from upright.network import Floats
 
 
 def onnx_function(model: bytes) -> Callable[[Floats], Floats]:
-    """Runs a model row by row, since it may have been saved for a batch of one."""
+    """Runs a model on any number of rows, in batches of the size that it was saved for."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports each use to Microsoft
     import onnxruntime
 
@@ -22,17 +22,16 @@ def onnx_function(model: bytes) -> Callable[[Floats], Floats]:
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     (port,) = session.get_inputs()
     shape = [size if isinstance(size, int) else 1 for size in port.shape]
-    if math.prod(shape) > 1e6:
-        raise UprightError(f"the model's input is fixed at {shape}; save it for a smaller batch")
-    dtype = {"tensor(double)": np.float64, "tensor(float16)": np.float16}.get(port.type, np.float32)
+    batch = shape[0] if len(shape) > 1 else 1
+    dtype = np.float64 if port.type == "tensor(double)" else np.float32
 
-    def run(row: Floats) -> Floats:
-        batch = np.broadcast_to(row.astype(dtype), shape).copy()
+    def run(rows: Floats) -> Floats:
+        batches = np.resize(rows.astype(dtype), (math.ceil(len(rows) / batch), *shape))
         with _runtime_errors():
-            outputs: Floats = session.run(None, {port.name: batch})[0].ravel()
-        return outputs[: len(outputs) * len(row) // batch.size]
+            outputs = np.array([session.run(None, {port.name: one})[0] for one in batches])
+        return outputs.reshape(len(batches) * batch, -1)[: len(rows)]
 
-    return lambda rows: np.array([run(row) for row in rows])
+    return run
 
 
 @contextmanager
