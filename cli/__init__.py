@@ -4,7 +4,10 @@ A module imports what does the work inside `main`, so that help and argument err
 A group of subcommands has a `COMMANDS` dictionary of functions instead.
 """
 
+import atexit
+import gc
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -56,14 +59,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def program() -> int:
+    """`main`, in a process that does nothing else."""
+    # Imports make a great many objects that last. Searching them for garbage, as they are made
+    # and again at exit, would take a quarter of a short command's time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit a redirected stream
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return main()
+
+
 def _run(name: str, arguments: list[str]) -> None:
     import tyro
 
     module = importlib.import_module(f"upright.cli.{COMMANDS[name][0]}")
-    program, config = f"upright {name}", (tyro.conf.FlagCreatePairsOff,)
+    title, config = f"upright {name}", (tyro.conf.FlagCreatePairsOff,)
     if hasattr(module, "COMMANDS"):
         tyro.extras.subcommand_cli_from_dict(
-            module.COMMANDS, prog=program, args=arguments, config=config
+            module.COMMANDS, prog=title, args=arguments, config=config
         )
     else:
-        tyro.cli(module.main, prog=program, args=arguments, config=config)
+        tyro.cli(module.main, prog=title, args=arguments, config=config)

@@ -1,4 +1,4 @@
-from upright.cli import main
+from upright.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

@@ -13,28 +13,30 @@ import numpy as np
 from pydantic import Field
 
 from upright.network import Floats
-from upright.settings import NonNegative, Positive, Settings
+from upright.settings import Settings
 
 STATE = ("position", "speed", "angle", "spin")
 INTERLEAVED = [0, 2, 1, 3]  # from MuJoCo's (qpos, qvel) to the state, and back
+Amount = Annotated[float, Field(ge=1e-6, le=1000)]  # well within what MuJoCo can simulate
+AmountOrZero = Annotated[float, Field(ge=0, le=1000)]
 
 
 class CartPole(Settings):
     """SI units. The defaults are the plant of Michigan's control tutorials (CTMS)."""
 
-    cart_mass: Positive = 0.5
-    friction: NonNegative = 0.1  # N s/m, on the cart
-    pole_mass: Positive = 0.2
-    com_height: Positive = 0.3  # half the pole's length
-    pole_inertia: Positive = 0.006  # about its centre of mass
-    gravity: Positive = 9.8
-    force: Positive = 10  # the most that the motor gives
+    cart_mass: Amount = 0.5
+    friction: AmountOrZero = 0.1  # N s/m, on the cart
+    pole_mass: Amount = 0.2
+    com_height: Amount = 0.3  # half the pole's length
+    pole_inertia: Amount = 0.006  # about its centre of mass
+    gravity: Amount = 9.8
+    force: Amount = 10  # the most that the motor gives
     period: Annotated[float, Field(ge=0.001, le=0.1)] = 0.035  # one control step, one physics step
     integrator: Literal["RK4", "Euler"] = "RK4"
-    track: Positive = 5  # a run fails this far from the middle
+    track: Amount = 5  # a run fails this far from the middle
     fall_degrees: Annotated[float, Field(gt=0, le=90)] = 45
     # Each value of the state starts within plus or minus these.
-    start: tuple[NonNegative, NonNegative, NonNegative, NonNegative] = (
+    start: tuple[AmountOrZero, AmountOrZero, AmountOrZero, AmountOrZero] = (
         0.1,
         0.1,
         math.radians(10),

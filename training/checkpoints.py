@@ -1,9 +1,9 @@
 """SB3's own zip files, which we read back without unpickling anything."""
 
+import copy
 import io
 import pickle
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +28,29 @@ def save(model: BaseAlgorithm, path: Path) -> None:
 
 
 def load(model: BaseAlgorithm, path: Path) -> None:
-    """Give a model the weights and the optimiser's state from a checkpoint."""
+    """Give a model the weights and the optimiser's state from a checkpoint, or else nothing."""
+    content, before = read_bytes(path, SIZE_LIMIT), copy.deepcopy(model.get_parameters())
     try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(path, SIZE_LIMIT))) as archive:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > SIZE_LIMIT:
                 raise ValueError(f"it unpacks to more than {SIZE_LIMIT // MEGABYTE} MB")
             parameters: dict[str, Any] = {
                 name: torch.load(io.BytesIO(archive.read(f"{name}.pth")), weights_only=True)
-                for name in model.get_parameters()
+                for name in before
             }
         model.set_parameters(parameters)
+        _refuse_misfits(model.policy.optimizer)
     except pickle.UnpicklingError:
         raise UprightError(f"{path}: refused: it holds more than tensors") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
+    except Exception as error:  # zipfile and torch answer damage with errors of every kind
+        model.set_parameters(before)
         raise UprightError(f"{path}: damaged checkpoint: {error}") from None
+
+
+def _refuse_misfits(optimizer: torch.optim.Optimizer) -> None:
+    """Torch loads any state, and its fused Adam would then write past the end of a short one."""
+    for parameter, state in optimizer.state.items():
+        for name, values in state.items():
+            shape = () if name == "step" else parameter.shape
+            if values.shape != shape or not values.is_contiguous():
+                raise ValueError(f"the optimiser's {name} does not fit the network")

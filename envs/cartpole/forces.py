@@ -62,7 +62,7 @@ class ForceTask(Task):
         last = len(self.forces) - 1
         if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() > last:
             raise UprightError(f"an action is a whole number from 0 to {last}")
-        return self.push(self.forces[actions])
+        return self.push(self.forces[self._one_each(actions)])
 
     def by_head(self, outcome: Outcome) -> tuple[Floats, Flags]:
         """Each head's part of the last step's reward, and whether it has no more to earn."""
@@ -75,6 +75,11 @@ class ForceTask(Task):
 
     def scene(self) -> mujoco.MjModel:
         return cartpole_scene(self.rig)
+
+    def _one_each(self, actions: NDArray[Any]) -> NDArray[Any]:
+        if actions.size != self.count:
+            raise UprightError(f"each of {self.count} carts takes one action; got {actions.size}")
+        return actions.ravel()
 
 
 def greedy(q_values: Callable[[Floats], Floats], heads: Sequence[Head]) -> Controller:

@@ -10,6 +10,7 @@ from pydantic import Field
 from upright.envs.cartpole.carts import Carts, Randomisation
 from upright.envs.cartpole.forces import ForceTask, Head
 from upright.envs.task import Ids, Outcome
+from upright.errors import UprightError
 from upright.models.cartpole import MICHIGAN, STATE, CartPole
 from upright.network import Floats, clamp
 from upright.settings import NonNegative, Positive, Settings
@@ -153,4 +154,6 @@ class ContinuousCartPoleTask(CartPoleTask):
         self.action_space = spaces.Box(-1, 1, (1,), np.float32)
 
     def step(self, actions: NDArray[Any]) -> Outcome:
-        return self.push(actions * self.rig.force)
+        if np.isnan(actions).any():
+            raise UprightError("an action is a number from -1 to 1, not NaN")
+        return self.push(self._one_each(actions)[:, None] * self.rig.force)

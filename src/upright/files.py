@@ -67,3 +67,12 @@ def write(path: Path, content: str | bytes) -> None:
     """Replace a file in one step. Text is written as UTF-8."""
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_pair(main: Path, text: str, companion: Path, content: bytes) -> None:
+    """Replace two files that belong together. A crash may leave one, but never old beside new."""
+    with replacing(companion) as second:
+        second.write_bytes(content)
+        with replacing(main) as first:
+            first.write_bytes(text.encode())
+            companion.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -12,9 +13,11 @@ from numpy.testing import assert_allclose
 from stable_baselines3 import DQN
 
 from upright import UprightError, cartpole
+from upright.cartpole import comparison
 from upright.cli import main
 from upright.envs.cartpole.fight import FightTask
 from upright.errors import GateError
+from upright.evaluation import cartpole_comparison
 from upright.evaluation.cartpole_show import open_show
 from upright.export.onnx_runtime import onnx_function
 from upright.export.sources import export
@@ -164,10 +167,15 @@ def test_a_resumed_fight_ends_as_an_unbroken_one_does(tmp_path, monkeypatch):
         cartpole.fight(curriculum=tmp_path / "brief.toml", seed=3, out=tmp_path / "b", **options)
     show = watch(tmp_path / "b", 5)
     assert "phases passed: 3" in show.status()
-    resumed = cartpole.fight(out=tmp_path / "b", resume=True, **options)
+    resumed = cartpole.fight(out=tmp_path / "b", resume=True, quiet=True)
+    assert resumed.scores == whole.scores
     assert (resumed.path / "network.json").read_text() == (whole.path / "network.json").read_text()
     show.refresh()
     assert "unfinished" not in show.status()
+
+    shutil.rmtree(resumed.path / "checkpoints")  # a finished run is never trained again
+    assert cartpole.fight(out=resumed.path, resume=True).scores == whole.scores
+    assert not (resumed.path / "checkpoints").exists()
 
 
 def test_compare_finds_the_forces_that_topple_the_lqrs(lqr, tmp_path, capsys):
@@ -180,10 +188,33 @@ def test_compare_finds_the_forces_that_topple_the_lqrs(lqr, tmp_path, capsys):
     assert table["LQR"]["survival"]["constant"] < table["strongest LQR"]["survival"]["constant"]
 
 
+def test_an_interrupted_comparison_keeps_what_it_trained(tmp_path, monkeypatch):
+    (tmp_path / "brief.toml").write_text(BRIEF)
+    fighter = partial(cartpole.fight, curriculum=tmp_path / "brief.toml", games=10)
+    monkeypatch.setattr(comparison, "TRAINERS", {"first": fighter, "second": fighter})
+    monkeypatch.setattr(cartpole_comparison, "STEPS", 5)
+    train, trained = DqnLearner.train, []
+
+    def interrupted(self, phase, *rest):
+        trained.append(phase.name)
+        if len(trained) == 6:
+            raise KeyboardInterrupt
+        train(self, phase, *rest)
+
+    monkeypatch.setattr(DqnLearner, "train", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        cartpole.compare(episodes=2, out=tmp_path / "run", quiet=True)
+    table = cartpole.compare(episodes=2, out=tmp_path / "run", quiet=True).scores["controllers"]
+    assert trained[6:] == ["impacts", "self-play", "sparring"]
+    assert table["first"] == table["second"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("lqr --q 0 0 1 0", "position needs a weight"),
+        ("lqr --r 1e8", "at least 1e-05 times r"),
+        ("lqr --q 1e8 0 1 0 --r 1e-8", "at most 1e+08 times"),
         ("lqr --r nan", "lqr: r"),
         ("lqr --period 5", "period"),
         ("td --steps 0", "td: steps"),

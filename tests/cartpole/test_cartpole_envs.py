@@ -57,6 +57,23 @@ def test_bad_actions_and_settings_are_named():
         FightTask(attack={"height": 20})
 
 
+@pytest.mark.parametrize("rig", [{"cart_mass": 1e-20}, {"pole_mass": 1e300}, {"track": 1e12}])
+def test_a_rig_that_cannot_be_simulated_is_refused(rig):
+    with pytest.raises(UprightError, match=next(iter(rig))):
+        CartPoleTask(rig=rig)
+
+
+def test_a_refused_action_leaves_the_env_usable():
+    env = gymnasium.make("upright/CartPoleContinuous-v0").unwrapped
+    env.reset(seed=0)
+    for action, cause in (([np.nan], "not NaN"), ([0.5, 1], "one action; got 2")):
+        with pytest.raises(UprightError, match=cause):
+            env.step(action)
+    assert env.step(1.0)[0][1] > 0.4
+    with pytest.raises(UprightError, match="each of 4 carts"):
+        CartPoleTask(4).step(np.array([1]))
+
+
 def step_from(task, state, actions):
     task.reset(task.everyone)
     if isinstance(task, ClassicTask):

@@ -44,6 +44,20 @@ def test_gains_are_the_published_ones(design, gain):
     assert_allclose(design.gain, gain, **DECIMALS)
 
 
+def test_a_discrete_designs_poles_are_those_of_the_sampled_loop():
+    """Sampling moves the fastest: the same gain in continuous time would put it at -23.6."""
+    design, (a, b) = strongest(), linearise(MICHIGAN)
+    held = scipy.linalg.expm(0.035 * np.block([[a, b], [np.zeros((1, 5))]]))[:4]
+    expected = np.linalg.eigvals(held[:, :4] - held[:, 4:] * design.gain)
+    assert_allclose(np.sort_complex(np.exp(0.035 * design.poles)), np.sort_complex(expected))
+
+
+@pytest.mark.parametrize("r", [1e-8, 1e5 - 1])
+def test_the_stiffest_and_softest_designs_are_still_accurate(r):
+    (a, b), q = linearise(MICHIGAN), np.diag([1, 0, 1, 0]) / r
+    assert_allclose(Design(r=r).gain, b[:, 0] @ scipy.linalg.solve_continuous_are(a, b, q, 1), 1e-4)
+
+
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 3))
 def test_riccati_solutions_are_scipys(seed, states, inputs):

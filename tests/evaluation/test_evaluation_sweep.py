@@ -83,6 +83,23 @@ def test_seeds_and_robots_are_ranked_and_the_best_is_named(jobs, folder, capsys)
     assert (folder / "s/2-kit-seed6/checkpoints/seed").read_bytes() == b"\6"
 
 
+def test_latest_goes_on_to_the_best_run_if_there_is_one_best(jobs, folder):
+    ranking = sweep(seeds=2, quiet=True)
+    assert (folder / "runs/latest").samefile(ranking.path / "seed0")
+    assert sweep(resume=True).path == ranking.path
+    assert (folder / "runs/latest").samefile(ranking.best)
+    sweep(["bala2", "kit"], seeds=1, quiet=True)
+    with pytest.raises(UprightError, match="name one of the runs inside it"):
+        load_policy("runs/latest")
+
+
+def test_a_search_seeks_runs_that_pass_as_the_ranking_does(jobs):
+    cheap_failure = Outcome(summary="falls", cost=0.001)
+    jobs.trouble = lambda job: cheap_failure if job.curriculum.ppo.gamma > 0.975 else None
+    sweep(curriculum="tiny.toml", search="search.toml", trials=30, workers=1, quiet=True)
+    assert sum(job.curriculum.ppo.gamma > 0.975 for job in jobs[10:]) < 8
+
+
 def test_a_robots_name_cannot_choose_the_folder(jobs, folder):
     robots = [load_robot().updated({"name": name}) for name in ("../../up", "../../up")]
     ranking = sweep(robots, "tiny.toml", seeds=1, out="s", quiet=True)
@@ -126,8 +143,12 @@ def test_an_interrupted_search_resumes_as_if_nothing_had_happened(jobs):
     jobs.trouble = interrupt
     with pytest.raises(KeyboardInterrupt):
         sweep(trials=20, out="broken", **options)
+    with pytest.raises(KeyboardInterrupt):  # it has been extended, and must remember that
+        sweep(out="broken", resume=True, trials=30, workers=1, quiet=True)
+    with pytest.raises(UprightError, match="already begun more than 5"):
+        sweep(out="broken", resume=True, trials=5)
     jobs.trouble = InstantJobs.trouble
-    sweep(out="broken", resume=True, trials=30, workers=1, quiet=True)
+    sweep(out="broken", resume=True, workers=1, quiet=True)
     assert jobs == expected
     assert len(sweep(out="broken", resume=True).results) == len(jobs) == 30
 
@@ -189,6 +210,21 @@ def test_a_job_that_keeps_crashing_says_how(monkeypatch):
     monkeypatch.setattr(worker, "ATTEMPTS", 1)
     with pytest.raises(UprightError, match=r"crashed 1 times, with status 1: .*pydantic"):
         worker.run_job("{}")
+
+
+def test_a_process_that_is_used_again_gives_the_same_run(folder):
+    """The second job is the first over again, and a missed gate is quick to reach."""
+    (folder / "hard.toml").write_text(TINY.replace("falls = 1", "speed_error = 1e-9"))
+    job = Job(robot=load_robot(), curriculum=load_curriculum("hard.toml"), seed=1).model_dump_json()
+    others = set(psutil.Process().children())
+    with pools.local_pool(1) as pool:
+        first = pool.submit(job).result()
+        (process,) = set(psutil.Process().children()) - others
+        second = pool.submit(job).result()
+        assert set(psutil.Process().children()) - others == {process}
+    assert "missed its gate" in first[0] and first[0] == second[0]
+    assert len(first[1]) == len(second[1])
+    assert not process.is_running()
 
 
 def test_killed_jobs_start_again_and_a_killed_sweep_leaves_nothing_running(folder):

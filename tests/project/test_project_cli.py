@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -70,6 +71,11 @@ def test_bad_input_gets_its_cause_and_writes_nothing(
     assert main(arguments) != 0
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(upright_cli):
+    result = upright_cli("lqr", "--out", "größe", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert result.returncode == 0 and r"gr\xf6\xdfe" in result.stdout
 
 
 def test_a_printed_curriculum_is_the_built_in_one(tmp_path, capsys):

@@ -5,6 +5,7 @@ from torch import nn
 
 from upright.envs.cartpole.task import USUAL_STATE
 from upright.network import Floats
+from upright.training.descent import Adam
 
 HIDDEN = 20
 STEPS, BATCH, LEARNING_RATE = 1500, 256, 1e-2
@@ -24,7 +25,7 @@ def fit(observations: Floats, forces: Floats, seed: int) -> tuple[nn.Sequential,
         for sizes in ((len(usual), HIDDEN), (HIDDEN, HIDDEN), (HIDDEN, 1))
     )
     network = nn.Sequential(first, nn.Tanh(), middle, nn.Tanh(), last)
-    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
+    optimizer = Adam(network.parameters(), LEARNING_RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
     errors = []
     for picks in torch.randint(len(inputs), (STEPS, BATCH)):

@@ -17,6 +17,7 @@ from upright.training.cartpole.dqn import BatchDQN
 from upright.training.cartpole.lqr import strongest
 from upright.training.cartpole.q_network import HeadedPolicy, mirror_signs
 from upright.training.cartpole.replay import HeadedReplay
+from upright.training.descent import Adam
 from upright.training.modules import as_function
 
 
@@ -43,7 +44,7 @@ class DqnLearner:
                 "start": np.sign(calm),  # as if nothing could go wrong, so only trouble is news
                 "signs": signs if config.symmetry == "network" else None,
                 "net_arch": list(config.net_arch),
-                "optimizer_kwargs": {"fused": True},
+                "optimizer_class": Adam,
             },
             seed=seed,
             device="cpu",

@@ -23,6 +23,7 @@ COLUMNS = ",".join([*INPUTS, "force"])
 REFERENCE_LIMIT = 16 * MEGABYTE
 # Wider than any test, so that the data shows how to recover as well as how to stand.
 REFERENCE_EPISODES, REFERENCE_SECONDS, REFERENCE_START = 64, 4, (1, 1, 0.4, 1.5)
+SOFTEST, STIFFEST = 1e-5, 1e8  # q over r; beyond these, rounding spoils the Riccati solution
 Weight = Annotated[float, Field(ge=0, le=1e8)]
 
 
@@ -39,6 +40,11 @@ class Design(Settings):
         """K for a force of -K (state - target)."""
         if not self.q[0]:
             raise UprightError("q: the position needs a weight, or nothing holds the cart")
+        if self.q[0] < SOFTEST * self.r or max(self.q) > STIFFEST * self.r:
+            raise UprightError(
+                f"q: the position's weight must be at least {SOFTEST:g} times r, "
+                f"and each at most {STIFFEST:g} times"
+            )
         (a, b), q, r = linearise(self.rig), np.diag(self.q), np.array([[self.r]])
         if self.discrete:
             return discrete_gain(*discretise(a, b, self.rig.period), q, r).ravel()

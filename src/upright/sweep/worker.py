@@ -5,6 +5,7 @@ stays free to answer its scheduler. The process is kept for the next job, since 
 as long as a short training.
 """
 
+import gc
 import math
 import os
 import shutil
@@ -112,6 +113,7 @@ def main() -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
+    gc.set_threshold(20_000)  # as the command line does, for quicker imports
     threading.Thread(target=listen, daemon=True).start()
     with suppress(Empty):
         while True:
