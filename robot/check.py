@@ -20,7 +20,14 @@ from upright.robot.messages import Hello, Sample
 from upright.robot.operator import LIFT, Operator, press_enter, run_routine
 from upright.settings import locate
 
-IMU_NAMES = {0x19: "MPU6886", 0x68: "MPU6050", 0x70: "MPU6500", 0x71: "MPU9250", 0x73: "MPU9255"}
+IMU_NAMES = {
+    0x19: "MPU6886",
+    0x68: "MPU6050",
+    0x70: "MPU6500",
+    0x71: "MPU9250",
+    0x73: "MPU9255",
+    0x98: "ICM20689",  # on some boards that are sold as an MPU6050
+}
 INFERENCE_LIMIT = 2500  # µs; the bus needs most of the other half of a period
 WINDOW = round(0.4 / PERIOD)  # samples to average
 TIPPED = 0.6  # the cosine of 53°

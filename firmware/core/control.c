@@ -1,5 +1,6 @@
 #include "control.h"
 
+#include "bala2.h"
 #include "controller.h"
 #include "mailbox.h"
 #include "numeric.h"
@@ -37,6 +38,7 @@ static void infer(float duty[2]) {
 
 void control_init(bool crashed) {
   control_idle();
+  hardware.battery = BATTERY_UNKNOWN;
   sample.self_test_passed = controller_is_sound();
   if (!sample.self_test_passed) safety_fail(&safety, REASON_SELF_TEST);
   if (crashed) safety_stop(&safety, REASON_WATCHDOG);

@@ -12,7 +12,7 @@
 #define HUB_SERIAL 0   /* the client at the end of the cable, who is always there */
 #define HUB_CLIENTS 13 /* including that one */
 #define HUB_FULL (-1)
-#define MESSAGE_LIMIT 1400 /* bytes; with its headers, one TCP segment */
+#define MESSAGE_LIMIT 1400 /* bytes; within one TCP segment */
 
 void hub_init(const network_t *network);
 

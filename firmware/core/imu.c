@@ -31,7 +31,7 @@ static bool read_registers(const imu_t *imu, uint8_t first, uint8_t *values, siz
 }
 
 static bool is_known(uint8_t id) {
-  return id == 0x19 || id == 0x68 || id == 0x70 || id == 0x71 || id == 0x73;
+  return id == 0x19 || id == 0x68 || id == 0x70 || id == 0x71 || id == 0x73 || id == 0x98;
 }
 
 bool imu_reset(imu_t *imu) {

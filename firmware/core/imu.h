@@ -1,4 +1,4 @@
-/* InvenSense's MPU6050, MPU6500, MPU6886 and MPU9250, which one set-up serves. */
+/* InvenSense's MPU6050, MPU6500, MPU6886, MPU9250 and ICM20689, which one set-up serves. */
 #pragma once
 
 #include <stdbool.h>

@@ -30,7 +30,7 @@ typedef struct {
   float free_speed;    /* rad/s of the wheel */
   float balance_pitch; /* rad */
   float arming_lean;   /* rad from the balance point, within which the robot counts as upright */
-  int32_t runaway_steps; /* longer than any recovery keeps the motors flat out */
+  int32_t runaway_steps; /* longer than nearly any recovery keeps the motors flat out */
 } robot_t;
 
 extern const robot_t ROBOT;

@@ -3,7 +3,11 @@
 #include "numeric.h"
 #include "robot.h"
 
-#define FALLEN_LEAN 0.65f    /* rad; a fallen BALA2 rests at 0.73 or more */
+/* A fallen BALA2 rests at 42 degrees or more, but one that recovers from a hard shove also gets
+ * that far. It spends less than 0.2 s beyond 37 degrees. */
+#define FALLEN_LEAN 0.785f /* rad */
+#define LYING_LEAN 0.65f
+#define LYING_STEPS STEPS(250)
 #define FALLEN_SIDEWAYS 0.7f /* the sine of 45 degrees */
 
 #define ARMING_STEPS STEPS(500)
@@ -67,8 +71,9 @@ static bool piles_up(int32_t *trouble, bool bad) {
 
 static float lean(const motion_t *motion) { return magnitude(motion->pitch - ROBOT.balance_pitch); }
 
-static bool has_fallen(const motion_t *motion) {
-  return lean(motion) > FALLEN_LEAN || magnitude(motion->sideways) > FALLEN_SIDEWAYS;
+static bool has_fallen(safety_t *safety, const motion_t *motion) {
+  return lasts(&safety->lying_steps, lean(motion) > LYING_LEAN, LYING_STEPS) ||
+         lean(motion) > FALLEN_LEAN || magnitude(motion->sideways) > FALLEN_SIDEWAYS;
 }
 
 static bool is_upright_and_still(const motion_t *motion) {
@@ -93,15 +98,12 @@ static bool has_stalled(safety_t *safety, const evidence_t *evidence) {
 /* In the air the wheels cannot right the body, so the controller spins them flat out. The duty
  * shows it even when a weak battery keeps the speed down. */
 static bool has_run_away(safety_t *safety, const evidence_t *evidence) {
-  bool flat_out = false;
-  for (int wheel = 0; wheel < 2; wheel++) {
-    const float speed = magnitude(evidence->motion->wheels[wheel]);
-    flat_out |= speed > RUNAWAY_SPEED;
-  }
   const float *duty = evidence->duty, *wheels = evidence->motion->wheels;
-  flat_out |= magnitude(duty[0]) + magnitude(duty[1]) > 2 * RUNAWAY_DUTY &&
-              magnitude(wheels[0]) > STALL_SPEED && magnitude(wheels[1]) > STALL_SPEED;
-  return lasts(&safety->runaway_steps, flat_out, ROBOT.runaway_steps);
+  const float left = magnitude(wheels[0]), right = magnitude(wheels[1]);
+  const bool racing = left > RUNAWAY_SPEED || right > RUNAWAY_SPEED;
+  const bool flat_out = magnitude(duty[0]) + magnitude(duty[1]) > 2 * RUNAWAY_DUTY &&
+                        left > STALL_SPEED && right > STALL_SPEED;
+  return lasts(&safety->runaway_steps, racing || flat_out, ROBOT.runaway_steps);
 }
 
 /* Routines drive the wheels against each other, so a robot left on the floor turns on the spot. */
@@ -118,7 +120,7 @@ static reason_t danger_under_power(safety_t *safety, const evidence_t *evidence)
   if (piles_up(&safety->late_trouble, evidence->late)) return REASON_OVERRUN;
   if (has_stalled(safety, evidence)) return REASON_STALLED;
   if (safety->state == STATE_BALANCING) {
-    if (has_fallen(evidence->motion)) return REASON_FELL;
+    if (has_fallen(safety, evidence->motion)) return REASON_FELL;
     return has_run_away(safety, evidence) ? REASON_PICKED_UP : REASON_NONE;
   }
   if (!evidence->commanded) return REASON_ABANDONED;
@@ -150,8 +152,9 @@ void safety_update(safety_t *safety, const evidence_t *evidence) {
     }
   } else if (safety->state == STATE_WAITING) {
     wait_to_arm(safety, evidence);
-  } else if (safety->hold == REASON_PICKED_UP && has_fallen(evidence->motion)) {
+  } else if (safety->hold == REASON_PICKED_UP && has_fallen(safety, evidence->motion)) {
     /* Held upright in the air it would arm again and again, so it waits to be laid down first. */
-    safety_start(safety);
+    safety->hold = REASON_NONE;
+    enter(safety, STATE_WAITING, REASON_PICKED_UP);
   }
 }

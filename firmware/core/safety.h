@@ -45,7 +45,7 @@ typedef struct {
   reason_t reason; /* why the motors are off */
   reason_t hold;   /* what keeps it stopped, even if that came while it was starting */
   bool calibrated; /* the chips are set up and the gyro's bias is known */
-  int32_t upright_steps, runaway_steps, stalled_steps[2], bus_trouble, late_trouble;
+  int32_t upright_steps, lying_steps, runaway_steps, stalled_steps[2], bus_trouble, late_trouble;
   float turned[3]; /* rad about each axis, during a routine */
 } safety_t;
 

@@ -98,16 +98,38 @@ def test_a_fall_stops_the_motors_and_standing_it_up_arms_it_again(either_twin):
     assert_balances(twin, link, after=4)
 
 
+def swing(twin, degrees, seconds):
+    """Have the hand take it to this lean, and keep it there."""
+    twin.world.hold(1.4)
+    while twin.world.plant.pitch[0] < np.radians(degrees):
+        twin.step()
+    twin.world.hold(twin.world.plant.pitch[0])
+    twin.run(seconds)
+
+
+@pytest.mark.parametrize(("degrees", "spared", "within"), [(41, 0.15, 0.12), (47, 0, 0.01)])
+def test_the_lean_of_a_hard_recovery_is_a_fall_only_if_it_lasts(twin, degrees, spared, within):
+    link = twin.link()
+    twin.world.grip_wheels(np.zeros(2))  # or they would run away first
+    swing(twin, degrees, spared)
+    assert twin.circuit.duty.any() == bool(spared)
+    assert_stops(twin, link, "fell", within, state="waiting")
+
+
 @pytest.mark.parametrize("lean", [0, 0.2, -0.2])
 def test_a_pick_up_stops_it_until_it_has_been_laid_down(either_twin, lean):
     twin, link = either_twin, either_twin.link()
     twin.world.hold(lean, lifted=True)
-    # Held exactly at its balance point, the wheels take a while to run away.
-    assert_stops(twin, link, "picked_up", within=1.5 if lean else 8)
+    # Exactly at its balance point it may ask nothing of its wheels, as it would on the floor.
+    brisk = 0.2 * twin.world.plant.dynamics.top_speed / twin.robot.wheels.radius
+    while np.abs(twin.world.plant.wheel_speed).max() < brisk and twin.time < 20:
+        twin.step()
+    assert_stops(twin, link, "picked_up", within=1)
     twin.run(3)
     assert outcome(link) == ("stopped", "picked_up")
     twin.world.do("tip")
     twin.run(1)
+    assert outcome(link) == ("waiting", "picked_up")
     twin.world.do("stand")
     assert_balances(twin, link, after=4)
 
@@ -318,7 +340,7 @@ def test_an_unknown_imu_is_refused_but_a_missing_gauge_is_not(firmwares):
     link, twin.circuit.imu.identity = twin.link(), 0x24
     del twin.circuit.chips[GAUGE]
     assert_stops(twin, link, "no_imu", within=1, state="failed")
-    twin.circuit.imu.identity = 0x71
+    twin.circuit.imu.identity = 0x98
     assert_balances(twin, link, after=4)
     assert link.status().battery is None
 
@@ -328,3 +350,4 @@ def test_a_controller_that_fails_its_test_vectors_never_arms(firmwares):
     link = twin.link()
     link.send({"do": "start"})
     assert_stops(twin, link, "self_test", within=1, state="failed")
+    assert link.status().battery is None  # it was never read, which is not empty
