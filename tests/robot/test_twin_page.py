@@ -175,6 +175,20 @@ def test_it_reconnects_with_one_socket_and_a_released_stick(twin, serve, open_ph
         assert phone.is_silent()
 
 
+def test_a_stop_pressed_while_the_robot_restarts_still_stops_it(twin, serve, open_phone):
+    with serve(twin) as served:
+        phone = open_phone(served.url)
+    phone.shows("Reconnecting")
+    phone.page.tap("#stop")
+    twin.world.do("stand")
+    twin.reboot()
+    twin.circuit.imu.frozen = True  # which keeps it starting until the page is back
+    with serve(twin, port=urlsplit(served.url).port):
+        phone.shows("Keep me still")
+        twin.circuit.imu.frozen = False
+        phone.shows("Stopped")
+
+
 def test_a_real_robots_page_fits_follows_its_limits_and_keeps_its_name_as_text(
     firmwares, serve, open_phone, monkeypatch
 ):
@@ -190,11 +204,11 @@ def test_a_real_robots_page_fits_follows_its_limits_and_keeps_its_name_as_text(
         expect(page.locator("#name")).to_contain_text(f"{name} · upright-")
         expect(page.locator("#hint")).to_contain_text("0.25 m/s")
         expect(page.locator("#shove")).to_be_hidden()
-        for width, height in ((320, 568), (740, 340), (1280, 800)):
+        for width, height in ((320, 454), (568, 260), (740, 340), (1280, 800)):
             page.set_viewport_size({"width": width, "height": height})
             for control in ("#stick", "#stop"):
                 expect(page.locator(control)).to_be_in_viewport(ratio=0.99)
                 assert (
                     min(page.locator(control).bounding_box()[side] for side in ("width", "height"))
-                    > 80
+                    > 78
                 )
