@@ -10,6 +10,7 @@ def main(
     flashed_as: str | None = None,
     lan: bool = False,
     host: str | None = None,
+    seconds: float | None = None,
 ) -> None:
     """Run the robot's firmware against MuJoCo, and steer it from a browser.
 
@@ -20,7 +21,8 @@ def main(
         flashed_as: A robot file whose [board] table the firmware uses, right or wrong.
         lan: Let in a phone on this network, with a secret in a QR code.
         host: The address to serve on, if --lan picks the wrong one.
+        seconds: Stop after so long; without it, at Ctrl-C.
     """
     from upright.robot.drive import drive
 
-    drive(run, robot=robot, flashed_as=flashed_as, port=port, lan=lan, host=host)
+    drive(run, robot=robot, flashed_as=flashed_as, port=port, lan=lan, host=host, seconds=seconds)

@@ -117,4 +117,5 @@ class HostedCore:
 @lru_cache(maxsize=16)
 def _compile(firmware: Firmware) -> bytes:
     sources = [*CORE_SOURCES, ROOT / "host" / "port.c"]
-    return compile_c(sources, firmware.generated(), [*C_FLAGS, "-shared", "-fPIC"])
+    # -O1 compiles a third sooner, and the twin spends its time elsewhere.
+    return compile_c(sources, firmware.generated(), [*C_FLAGS, "-O1", "-shared", "-fPIC"])

@@ -1,27 +1,31 @@
 """Copies of an ESP32's whole flash, made and put back with esptool."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_data_path
+from rich.progress import track
 
 from upright.errors import UprightError
 from upright.files import MEGABYTE, read_bytes, write
 
 BAUD = 460800
 FLASH_LIMIT = 16 * MEGABYTE
+ERASED_BLOCK = b"\xff" * 0x10000
 
 
 def back_up(port: str) -> Path:
     """Save the flash, unless this chip's is saved already."""
-    with _bootloader(port) as (esptool, chip, size):
+    with _bootloader(port) as (_, chip, size):
         path = _file_for(chip)
         if path.is_file() and path.stat().st_size == size:
             return path
-        print(f"Backing up {size // MEGABYTE} MB of flash, which is done once for each robot.")
-        write(path, esptool.read_flash(chip, 0, size))  # esptool checks its MD5
+        chip.flash_set_parameters(size)
+        starts = track(range(0, size, len(ERASED_BLOCK)), "Backing up the flash, once a robot")
+        write(path, b"".join(_read_block(chip, start) for start in starts))
         return path
 
 
@@ -36,6 +40,13 @@ def restore(port: str) -> Path:
             raise UprightError(f"{path}: {len(image)} bytes, but the flash holds {size}")
         esptool.write_flash(chip, [(0, image)])
         return path
+
+
+def _read_block(chip: Any, start: int) -> bytes:
+    """The cable takes six minutes over 16 MB, so the chip is first asked if a block is erased."""
+    size = len(ERASED_BLOCK)
+    erased = chip.flash_md5sum(start, size) == hashlib.md5(ERASED_BLOCK).hexdigest()
+    return ERASED_BLOCK if erased else bytes(chip.read_flash(start, size))  # which checks its MD5
 
 
 def _file_for(chip: Any) -> Path:
@@ -66,5 +77,5 @@ def _bootloader(port: str) -> Iterator[tuple[Any, Any, int]]:
                 yield cmds, chip, size
             finally:
                 cmds.reset_chip(chip)
-    except (FatalError, OSError, StopIteration) as error:
-        raise UprightError(f"{port}: {error or 'the chip stopped answering'}") from None
+    except (FatalError, OSError) as error:
+        raise UprightError(f"{port}: {error}") from None

@@ -1,6 +1,7 @@
 """A robot on a USB serial port."""
 
 import binascii
+import errno
 import json
 import re
 from contextlib import suppress
@@ -17,6 +18,11 @@ LINE_LIMIT = 4096
 # USB vendors of the serial chips on ESP32 boards: Silicon Labs, WCH and FTDI.
 VENDORS = (0x10C4, 0x1A86, 0x0403)
 CHECKED_LINE = re.compile(rb"(\{.*\})\*([0-9a-f]{4})")
+CAUSES = {
+    errno.ENOENT: "no such port",
+    errno.EACCES: "permission denied; on Linux, join the dialout group",
+    **dict.fromkeys((errno.EAGAIN, errno.EBUSY), "another program has it open"),
+}
 
 
 def find_port() -> str:
@@ -39,8 +45,8 @@ class SerialLink(Link):
                 self.name, BAUD, timeout=0.02, write_timeout=1, exclusive=True
             )
         except (OSError, ValueError) as error:
-            hint = "; on Linux, join the dialout group" if "Permission" in str(error) else ""
-            raise UprightError(f"cannot open {self.name}: {error}{hint}") from None
+            cause = CAUSES.get(getattr(error, "errno", 0), error)
+            raise UprightError(f"cannot open {self.name}: {cause}") from None
         # Opening asserts both lines. RTS alone would reset the ESP32, so it is released first.
         with suppress(OSError):  # a pseudo-terminal has neither
             self._serial.rts = False

@@ -1,6 +1,5 @@
 """What `drive` and `flash` accept: a run folder, a policy.h, or nothing for the bundled one."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,23 +11,22 @@ if TYPE_CHECKING:  # evaluation takes a second to import, and `drive` seldom nee
     from upright.evaluation.verdict import Verdict
 
 
-def is_header(controller: str | Path | None) -> bool:
+def _is_header(controller: str | Path | None) -> bool:
     path = Path(controller or "")
     return path.suffix.lower() == ".h" and not path.is_dir()
 
 
 def firmware_for(controller: str | Path | None, robot: str | Path | None = None) -> Firmware:
-    """`robot` gives the wiring, and must be the one that the controller was made for.
+    """`robot` says what a header was made for, if neither it nor a run around it does.
 
     A run's header is rebuilt from its weights. Only a header file that is named is taken as it is.
     """
-    if controller is None or not is_header(controller):
-        firmware = Firmware.of(controller)
-        return replace(firmware, robot=load_robot(robot or firmware.robot))
+    if controller is None or not _is_header(controller):
+        return Firmware.of(controller)
     from upright.evaluation.entrants import open_entrant
 
     entrant = open_entrant(controller)
-    if not (made_for := robot or entrant.robot):
+    if not (made_for := entrant.robot or robot):
         raise UprightError(f"{controller}: name the robot that it is for with --robot")
     return Firmware(entrant.header or "", load_robot(made_for))
 
@@ -39,7 +37,7 @@ def verdict_on(controller: str | Path | None, robot: Robot) -> "Verdict":
     from upright.evaluation.trials import Trials
     from upright.evaluation.verdict import judge, verdict_for
 
-    if controller is None or not is_header(controller):
+    if controller is None or not _is_header(controller):
         return verdict_for(controller, robot)
     trials, entrant = Trials(robot), open_entrant(controller)
     return judge(trials, entrant, score(trials, entrant.build(robot)))

@@ -11,7 +11,8 @@ import segno
 
 from upright.errors import UprightError
 from upright.models.robot import load_robot
-from upright.robot.controllers import firmware_for, is_header
+from upright.robot.controllers import firmware_for
+from upright.robot.link import duration
 from upright.robot.twin import Twin
 from upright.robot.twin.server import LOOPBACK, TwinServer
 
@@ -24,8 +25,10 @@ def drive(
     port: int = 8000,
     lan: bool = False,
     host: str | None = None,
+    seconds: float | None = None,
 ) -> None:
-    """Serve until Ctrl-C. `lan` or `host` opens the twin to others who know a secret."""
+    """Serve for so long, or until Ctrl-C. `lan` or `host` lets in others who know a secret."""
+    seconds = duration(seconds)
     address = host or (lan_address() if lan else LOOPBACK)
     try:
         if IPv4Address(address).is_unspecified:
@@ -35,13 +38,11 @@ def drive(
     board = load_robot(flashed_as).board if flashed_as else None
     if flashed_as and board is None:
         raise UprightError(f"{flashed_as}: has no [board] table")
-    # A run knows its own robot, but a header file may not.
-    made_for = (flashed_as or robot) if is_header(controller) else None
-    twin = Twin(firmware_for(controller, made_for), robot, flashed_as=board)
+    twin = Twin(firmware_for(controller, flashed_as or robot), robot, flashed_as=board)
     shared = lan or not IPv4Address(address).is_loopback
     server = TwinServer(twin, secrets.token_urlsafe(16) if shared else None)
     with suppress(KeyboardInterrupt):
-        asyncio.run(_serve(server, address, port, show_code=shared))
+        asyncio.run(_serve(server, address, port, seconds, show_code=shared))
 
 
 def lan_address() -> str:
@@ -55,7 +56,9 @@ def lan_address() -> str:
     return str(min(private, key=lambda ip: {192: 0, 10: 1}.get(ip.packed[0], 2)))
 
 
-async def _serve(server: TwinServer, address: str, port: int, *, show_code: bool) -> None:
+async def _serve(
+    server: TwinServer, address: str, port: int, seconds: float, *, show_code: bool
+) -> None:
     async with server.listening(address, port):
         if show_code:
             segno.make_qr(server.url).terminal(compact=True)
@@ -63,4 +66,4 @@ async def _serve(server: TwinServer, address: str, port: int, *, show_code: bool
         if server.serial_port:
             print(f"Its serial port is {server.serial_port}")
         print("Ctrl-C ends the simulation.", flush=True)
-        await server.run()
+        await server.run(seconds)

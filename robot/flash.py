@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,7 +14,8 @@ from platformdirs import user_cache_path
 from upright.errors import UprightError
 from upright.extras import require
 from upright.firmware.build import Firmware
-from upright.firmware.project import project_files, update_project, write_project
+from upright.firmware.project import project_files, require_unused, update_project, write_project
+from upright.models.robot import load_robot
 from upright.robot import backup
 from upright.robot.cable import SerialLink, find_port
 from upright.robot.controllers import firmware_for, verdict_on
@@ -36,10 +38,13 @@ def flash(
     With `project`, write the firmware's project to that folder instead.
     """
     firmware = firmware_for(controller, robot)
+    firmware = replace(firmware, robot=load_robot(robot or firmware.robot))
     print(f"{firmware.robot.name}, on a {firmware.board.kind} board")
     if project is None:
         _require_tools()
         port = port or find_port()
+    else:
+        require_unused(project)
     print(verdict := verdict_on(controller, firmware.robot))
     if not verdict.passed and not force:
         raise UprightError("this controller is not fit to flash; --force flashes it anyway")
@@ -50,7 +55,7 @@ def flash(
         print(f"Wrote {project}. Build it there with `pio run` or `idf.py build`.")
     elif port is not None:
         print("Lay the robot down, with its wheels clear of the table.")
-        _refuse_other_wiring(port, firmware, trusted=force or robot is not None)
+        _refuse_other_wiring(port, firmware, trusted=robot is not None)
         _build_and_upload(firmware, port)
         _greet(port, firmware)
 
@@ -126,13 +131,15 @@ def _build_folder(firmware: Firmware) -> Path:
 
 def _platformio(folder: Path, step: str, *arguments: str) -> None:
     command = [sys.executable, "-m", "platformio", "run", "--project-dir", str(folder), *arguments]
-    quiet = {
+    defaults = {
         "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
         "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
     }
+    if " " in str(Path.home()):  # it would download ESP-IDF to there, and then refuse the path
+        defaults["PLATFORMIO_CORE_DIR"] = str(folder.with_name("platformio-core"))
     sys.stdout.flush()
     # In that folder, so that `python -m` cannot pick up a platformio.py from the user's own.
-    if subprocess.run(command, cwd=folder, env=quiet | dict(os.environ)).returncode:
+    if subprocess.run(command, cwd=folder, env=defaults | dict(os.environ)).returncode:
         outcome = "; the robot is untouched" if step == "build" else ""
         raise UprightError(f"PlatformIO's {step} failed, for the reason above{outcome}")
 

@@ -1,5 +1,6 @@
 """A conversation with a robot, whatever carries it."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -11,6 +12,13 @@ from upright.robot.messages import PROTOCOL, Frame, Greeting, Hello, Samples, Te
 
 PATIENCE = 5.0  # s of silence; a robot that was reset is back within 2
 REPEAT_INTERVAL = 0.1  # s; a fifth of a command's life
+
+
+def duration(seconds: float | None) -> float:
+    """How long to keep on, where None is until Ctrl-C."""
+    if seconds is not None and not seconds > 0:
+        raise UprightError(f"seconds must be above 0, not {seconds:g}")
+    return seconds or math.inf
 
 
 class Link(ABC):

@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.text import Text
 
 from upright.errors import UprightError
-from upright.robot.link import Link
+from upright.robot.link import Link, duration
 from upright.robot.messages import Telemetry
 from upright.robot.wifi import show_how_to_join
 
@@ -18,6 +18,7 @@ LINE_INTERVAL = 1.0  # s into a file or a pipe
 
 def monitor(link: Link, seconds: float | None = None, *, join: bool = False) -> None:
     """Print each change of state, over a live line of figures, for so long or until Ctrl-C."""
+    seconds = duration(seconds)
     hello, console = link.hello(), Console(highlight=False, markup=False, emoji=False)
     print(f"{hello.robot.name} ({hello.robot_id}) on {link.name}; its Wi-Fi is {hello.network}")
     if join and hello.password is None:
@@ -26,7 +27,7 @@ def monitor(link: Link, seconds: float | None = None, *, join: bool = False) -> 
         show_how_to_join(hello)
     start, shown, printed = link.clock(), "", -math.inf
     with suppress(KeyboardInterrupt), Live(console=console, transient=True) as live:
-        while (elapsed := link.clock() - start) < (math.inf if seconds is None else seconds):
+        while (elapsed := link.clock() - start) < seconds:
             status = link.status()
             if status.summary != shown:
                 shown = status.summary

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from upright.errors import UprightError
 from upright.models.robot import PERIOD
-from upright.robot.link import Link
+from upright.robot.link import Link, duration
 from upright.robot.messages import Sample, Samples
 from upright.robot.operator import LIFT, Operator, press_enter, run_routine
 
@@ -39,12 +40,10 @@ class Recording:
 
 def record(link: Link, path: str | Path | None = None, seconds: float | None = None) -> Recording:
     """Log the robot for so long, or until Ctrl-C, to a new file."""
-    if seconds is not None and not seconds > 0:
-        raise UprightError(f"seconds must be above 0, not {seconds}")
-    recording = Recording(_new_file(path, "log"))
+    seconds, recording = duration(seconds), Recording(_new_file(path, "log"))
     link.hello()
     try:
-        _write(link, link.log(), recording, seconds or math.inf)
+        _write(link, link.log(), recording, seconds)
     except KeyboardInterrupt:
         if not recording.samples:
             raise
@@ -74,7 +73,7 @@ def _write(
 ) -> None:
     path, timeline = recording.path, _Timeline(recording)
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("x", encoding="utf-8", newline="")
+    file, whole_size = path.open("x", encoding="utf-8", newline=""), 0
     try:
         with file, closing(batches):
             writer = csv.writer(file, lineterminator="\n")
@@ -83,11 +82,14 @@ def _write(
                 rows = list(timeline.rows(batch, link.clock()))
                 writer.writerows(rows)
                 file.flush()
-                recording.samples += len(rows)
+                whole_size, recording.samples = file.tell(), recording.samples + len(rows)
                 if recording.seconds >= seconds:
                     break
     except (UprightError, OSError) as error:
-        cause = f"cannot write: {error.strerror}" if isinstance(error, OSError) else error
+        cause = str(error)
+        if isinstance(error, OSError):
+            cause = f"cannot write {path}: {error.strerror}"
+            os.truncate(path, whole_size)  # a full disk leaves part of a row
         raise UprightError(f"{cause}\nkept {recording}" if recording.samples else cause) from None
     finally:
         if not recording.samples:

@@ -1,14 +1,14 @@
 """The twin in real time, behind the robot's page, WebSocket and serial port."""
 
 import asyncio
+import errno
 import json
 import math
 import os
 import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import NoReturn
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
@@ -51,7 +51,8 @@ class TwinServer:
                 await web.TCPSite(runner, host, port).start()
             except OSError as error:
                 cause = os.strerror(error.errno) if error.errno else error
-                raise UprightError(f"cannot serve on {host} port {port}: {cause}") from None
+                hint = "; --port 0 takes a free one" if error.errno == errno.EADDRINUSE else ""
+                raise UprightError(f"cannot serve on {host} port {port}: {cause}{hint}") from None
             query = f"?key={self._secret}" if self._secret else ""
             self.url = f"http://{host}:{runner.addresses[0][1]}/{query}"
             if hasattr(os, "openpty"):
@@ -62,11 +63,11 @@ class TwinServer:
                 self.serial_port, self._pump_serial = terminal.port, terminal.pump
             yield
 
-    async def run(self) -> NoReturn:
+    async def run(self, seconds: float = math.inf) -> None:
         """Step the twin by the wall clock."""
         now = asyncio.get_running_loop().time
-        due = now()
-        while True:
+        due = start = now()
+        while due - start < seconds:
             due = max(due, now() - LONGEST_CATCH_UP)
             for _ in range(math.ceil((now() - due) / PERIOD)):
                 self.twin.step()
@@ -96,22 +97,18 @@ class TwinServer:
         )
         if transport is None or (client := core.open()) is None:
             raise web.HTTPServiceUnavailable(text="The robot has too many clients.")
-        try:
+        with suppress(ConnectionError), ExitStack() as stack:
+            stack.callback(core.close, client)
             transport.max_size = READ_SIZE  # type: ignore[attr-defined]
             transport.set_write_buffer_limits(0)
             connection = transport.get_extra_info("socket")
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER)
             await websocket.prepare(request)
-            sender = asyncio.create_task(self._send(websocket, client))
-            try:
-                async for message in websocket:
-                    if message.type is WSMsgType.TEXT:
-                        self.twin.overhear(message.data)
-                        core.receive(client, message.data)
-            finally:
-                sender.cancel()
-        finally:
-            core.close(client)
+            stack.callback(asyncio.create_task(self._send(websocket, client)).cancel)
+            async for message in websocket:
+                if message.type is WSMsgType.TEXT:
+                    self.twin.overhear(message.data)
+                    core.receive(client, message.data)
         return websocket
 
     async def _send(self, websocket: web.WebSocketResponse, client: int) -> None:

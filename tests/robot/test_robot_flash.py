@@ -7,7 +7,10 @@ import hashlib
 import os
 import random
 import select
+import signal
 import struct
+import subprocess
+import sys
 import threading
 import tty
 import zlib
@@ -36,7 +39,16 @@ PLATFORMIO = """
 import os, pathlib, sys
 with open(os.environ["CALLS"], "a") as calls:
     print(*sys.argv[1:], pathlib.Path("main/policy.h").is_file(), file=calls)
+print("packages go to", os.environ.get("PLATFORMIO_CORE_DIR"))
 sys.exit(int(os.environ.get("FAIL", 0)))
+"""
+CUT_SHORT = """
+import pathlib, resource, signal, sys
+from upright.firmware.project import Firmware, write_project
+signal.signal(signal.SIGXFSZ, signal.{})
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+write_project(Firmware.of(), pathlib.Path(sys.argv[1]))
 """
 FLASH_SIZE = 256 * 1024
 # The chip's magic number, a 40 MHz crystal, part of its MAC, and a 256 kB flash's JEDEC id.
@@ -47,10 +59,8 @@ class Esp32:
     """A serial port that speaks esptool's protocol to SLIP packets, and Upright's to lines."""
 
     def __init__(self, twin):
-        self.twin, self.flash = (
-            twin,
-            bytearray(random.Random(0).randbytes(1024) * (FLASH_SIZE // 1024)),
-        )
+        used = random.Random(0).randbytes(1024) * 70
+        self.twin, self.flash = twin, bytearray(used.ljust(FLASH_SIZE - 1, b"\xff") + b"\xfe")
         self.near, self.far = os.openpty()
         tty.setraw(self.far)
         self.port, self.running, self.reads, self.duties = os.ttyname(self.far), True, 0, []
@@ -101,7 +111,7 @@ class Esp32:
             case 0x0A:
                 reply(REGISTERS.get(first, 0))
             case 0xD2:
-                self.reads += 1
+                self.reads += second
                 reply()
                 for at in range(first, first + second, 4096):
                     self.send(self.flash[at : at + 4096])
@@ -159,7 +169,8 @@ def test_it_builds_backs_up_once_uploads_and_can_restore(home, passing, chip, ca
     chip.flash[:] = bytes(FLASH_SIZE)
     assert main(["flash", "--port", chip.port]) == 0
     (backup,) = home.rglob("*c0ffee.bin")
-    assert chip.reads == 1 and backup.read_bytes() == original
+    assert backup.read_bytes() == original
+    assert chip.reads == 0.75 * FLASH_SIZE  # the erased quarter never crossed the cable
 
     assert main(["flash", "--restore", "--port", chip.port]) == 0
     assert chip.flash == original
@@ -174,6 +185,28 @@ def test_a_failed_build_leaves_the_robot_alone(home, passing, chip, monkeypatch,
     assert "build failed" in capsys.readouterr().err and not chip.duties
 
 
+def test_a_home_with_a_space_is_kept_out_of_the_build(home, passing, chip, monkeypatch, capfd):
+    monkeypatch.setenv("HOME", str(home / "Zoë Smith"))
+    monkeypatch.delenv("PLATFORMIO_CORE_DIR", raising=False)
+    monkeypatch.setenv("FAIL", "1")
+    assert main(["flash", "--port", chip.port]) == 1
+    assert f"packages go to {home / 'platformio-core'}" in capfd.readouterr().out
+    monkeypatch.setenv("UPRIGHT_BUILD_DIR", str(home / "Zoë Smith"))
+    assert main(["flash", "--port", chip.port]) == 1
+    assert "set UPRIGHT_BUILD_DIR" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("signalled", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
+def test_a_project_that_was_cut_short_can_be_written_again(tmp_path, passing, signalled):
+    folder = tmp_path / "é project"
+    result = subprocess.run([sys.executable, "-B", "-c", CUT_SHORT.format(signalled), folder])
+    assert result.returncode == (1 if signalled == "SIG_IGN" else -signal.SIGXFSZ)
+    assert not list(folder.glob("[!.]*"))
+    assert main(["flash", "--project", str(folder)]) == 0
+    assert (folder / "main/policy.h").is_file() and not list(folder.glob(".*"))
+    assert main(["flash", "--project", str(folder)]) == 1
+
+
 def test_without_a_backup_there_is_no_upload(home, passing, chip, monkeypatch, capsys):
     (home / "upright").write_text("in the way")
     monkeypatch.setattr("upright.robot.backup.user_data_path", lambda *_, **__: home / "upright")
@@ -184,12 +217,21 @@ def test_without_a_backup_there_is_no_upload(home, passing, chip, monkeypatch, c
 def test_other_wiring_needs_its_robot_file(home, passing, chip, capsys):
     write_robot_file(home / "robot.toml", load_robot().updated({"board": {"swap_motors": True}}))
     (home / "kit.h").write_text(policy_header(design_lqr(load_robot("kit"))))
-    assert main(["flash", str(home / "kit.h"), "--port", chip.port]) == 1
+    assert main(["flash", str(home / "kit.h"), "--force", "--port", chip.port]) == 1
     assert "last flashed as bala2" in capsys.readouterr().err
     assert main(["flash", str(home / "kit.h"), "--robot", "bala2", "--port", chip.port]) == 1
     assert "made for another robot" in capsys.readouterr().err and not (home / "calls").exists()
     assert main(["flash", "--robot", str(home / "robot.toml"), "--port", chip.port]) == 1
     assert "still runs other firmware" in capsys.readouterr().err  # the stand-in uploads nothing
+
+
+def test_a_runs_own_header_is_never_compiled_or_flashed(tmp_path, passing):
+    run, project = tmp_path / "run", tmp_path / "project"
+    assert main(["lqr", "--out", str(run)]) == 0
+    (run / "policy.h").write_text("#error nobody named this file")
+    assert main(["drive", str(run), "--port", "0", "--seconds", "0.01"]) == 0
+    assert main(["flash", str(run), "--project", str(project)]) == 0
+    assert "upright_step" in (project / "main/policy.h").read_text()
 
 
 def test_a_controller_that_falls_is_refused_unless_forced(home, monkeypatch, capsys):

@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -128,10 +129,29 @@ def test_a_full_disk_is_named_and_the_rows_before_it_stay(served, tmp_path):
         capture_output=True,
         text=True,
         timeout=60,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
     )
-    assert result.returncode == 1 and "cannot write" in result.stderr and "kept" in result.stderr
-    assert len((tmp_path / "log.csv").read_text().splitlines()) > 50
+    assert result.returncode == 1 and "cannot write log.csv" in result.stderr
+    formats = read(tmp_path / "log.csv")["log_format"]  # the last column, so no row is cut short
+    assert set(formats) == {1} and f"kept log.csv: {len(formats)} samples" in result.stderr
+
+
+def test_killing_the_recorder_leaves_whole_rows(served, tmp_path):
+    path = tmp_path / "log.csv"
+    command = [sys.executable, "-m", "upright.cli", "record", path, "--address", served.url]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 20_000):
+            time.sleep(0.01)
+        process.kill()
+    assert set(read(path)["log_format"]) == {1}
+
+
+@pytest.mark.parametrize("command", ["drive", "monitor", "record"])
+@pytest.mark.parametrize("seconds", ["0", "nan"])
+def test_a_length_that_is_no_length_is_refused(served, capsys, command, seconds):
+    where = ["--port", "0"] if command == "drive" else ["--address", served.url]
+    assert main([command, *where, "--seconds", seconds]) == 1
+    assert "must be above 0" in capsys.readouterr().err
 
 
 def test_a_robot_whose_sensors_die_ends_the_log_with_the_reason(twin, tmp_path):
@@ -151,12 +171,15 @@ def test_an_existing_file_is_never_replaced(twin, tmp_path):
 
 def test_a_port_with_no_robot_is_named(tmp_path, capsys):
     near, far = os.openpty()
-    with SerialLink(os.ttyname(far)) as link, pytest.raises(UprightError, match="no answer"):
+    with SerialLink(os.ttyname(far)) as link:
         link.patience = 0.1
-        record(link, tmp_path / "log.csv")
+        with pytest.raises(UprightError, match="no answer"):
+            record(link, tmp_path / "log.csv")
+        with pytest.raises(UprightError, match="another program has it open"):
+            SerialLink(link.name)
     os.close(near), os.close(far)
     assert main(["monitor", "--port", str(tmp_path / "absent")]) == 1
-    assert "cannot open" in capsys.readouterr().err and not list(tmp_path.iterdir())
+    assert "no such port" in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
 def test_the_excitation_ramps_and_steps_both_ways_and_ends_stopped(either_twin, tmp_path):

@@ -3,14 +3,17 @@
 import json
 import re
 import signal
+import socket as sockets
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 from websockets import ConnectionClosed, InvalidStatus
+from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect as _connect
 
 from upright.cli import main
@@ -76,6 +79,29 @@ def test_a_flood_and_oversized_frames_change_nothing(served):
         assert (status["state"], status["speed_command"]) == ("balancing", 0.1)
 
 
+def test_a_client_that_vanishes_while_it_is_being_answered_is_no_error(served, caplog):
+    with sockets.create_connection(("127.0.0.1", urlsplit(served.url).port), 30) as deaf:
+        deaf.sendall(
+            b"GET /ws HTTP/1.1\r\nHost: 127.0.0.1\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+            b"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n"
+        )
+        assert b" 101 " in deaf.recv(4096)
+        deaf.settimeout(1)
+        with suppress(TimeoutError):  # once the twin is stuck on a pong, it reads no more
+            while True:
+                deaf.sendall(Frame(Opcode.PING, b"x" * 100).serialize(mask=True) * 1000)
+    with connect(served.ws) as socket:
+        until(socket, lambda now: now.get("pong") == 1, {"ping": 1})
+    assert not caplog.records
+
+
+def test_a_header_drives_another_robot_as_a_run_does(firmwares, tmp_path, capsys):
+    (tmp_path / "é policy.h").write_text(firmwares["bala2"].header)
+    arguments = ["drive", str(tmp_path / "é policy.h"), "--robot", "kit", "--port", "0"]
+    assert main([*arguments, "--seconds", "0.1"]) == 0
+    assert "Drive kit at" in capsys.readouterr().out
+
+
 def test_foreign_origins_and_names_are_refused(served):
     with pytest.raises(InvalidStatus, match="403"):
         connect(served.ws, origin="http://other.example")
@@ -108,6 +134,6 @@ def test_the_page_needs_nothing_from_elsewhere(served):
 
 def test_bad_addresses_and_busy_ports_are_named(served, capsys):
     assert main(["drive", "--port", str(urlsplit(served.url).port)]) == 1
-    assert "Address already in use" in capsys.readouterr().err
+    assert "Address already in use; --port 0" in capsys.readouterr().err
     assert main(["drive", "--host", "somewhere"]) == 1
     assert "not an IPv4 address" in capsys.readouterr().err
