@@ -20,10 +20,12 @@ from upright.models.importing.reduction import reduce
 from upright.models.importing.source import Source
 from upright.models.importing.stance import find_stance
 from upright.models.importing.wheels import find_wheels
+from upright.models.measurements import STEEL
 from upright.models.robot import Robot
 
 # Beyond these a robot is larger than a Segway, or lighter than its outline in plastic foam.
-LARGEST_RADIUS, LARGEST_HEIGHT, LARGEST_MASS, LEAST_DENSITY = 0.26, 2.0, 200.0, 12.0
+LARGEST_RADIUS, LARGEST_HEIGHT, FOAM = 0.26, 2.0, 12.0
+USUAL_RADIUS = 0.04
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,8 @@ def import_model(
     `arguments` are xacro's.
     """
     for option, value in (("scale", scale), ("mass", mass)):
-        if value is not None and not 0 < value < math.inf:
-            raise UprightError(f"{option} must be a number above 0")
+        if value is not None and not 1e-6 <= value <= 1e6:
+            raise UprightError(f"--{option} must be between 0.000001 and 1,000,000")
     source = Source(Path(path))
     try:
         with _quietly():
@@ -92,7 +94,9 @@ def import_model(
     try:
         robot = Robot.parse({"name": name, **tables}, path)
     except UprightError as error:
-        doubts = (f"{path}: too large for a robot file. {d}" for d in _doubts_about_size(tables))
+        doubts = (
+            f"{path}: beyond what a robot file holds. {d}" for d in _doubts_about_size(tables)
+        )
         raise UprightError(next(doubts, str(error))) from None
     source.notes += [f"It cannot balance: {reason}." for reason in obstacles(robot)]
     return Imported(robot, source.path, tuple(source.notes))
@@ -113,12 +117,15 @@ def _quietly() -> Iterator[None]:
 def _doubts_about_size(tables: Mapping[str, Any]) -> list[str]:
     body, radius = tables["body"], tables["wheels"]["radius"]
     height, density = body["size"][2], body["mass"] / math.prod(body["size"])
-    small = radius < LARGEST_RADIUS and height < LARGEST_HEIGHT and body["mass"] < LARGEST_MASS
-    if small and density > LEAST_DENSITY:
-        return []
-    factor = 10 ** max(round(math.log10(radius / 0.04)), 1)  # wheels are mostly about 8 cm across
-    return [
-        f"It may be drawn {factor} times life size: its wheels are {2 * radius:.3g} m across, and "
-        f"its {body['mass']:.5g} kg body is {height:.3g} m tall. If so, import it with "
-        f"--scale {1 / factor:g} and its real --mass."
-    ]
+    powers = round(math.log10(radius / USUAL_RADIUS))
+    if radius > LARGEST_RADIUS or height > LARGEST_HEIGHT or (density < FOAM and powers > 0):
+        factor = 10 ** max(powers, 1)
+        return [
+            f"It may be drawn {factor} times life size: its wheels are {2 * radius:.3g} m across, "
+            f"and its {body['mass']:.5g} kg body is {height:.3g} m tall. If so, import it with "
+            f"--scale {1 / factor:g} and its real --mass."
+        ]
+    if not FOAM < density < STEEL:
+        unlikely = "lighter than foam" if density <= FOAM else "heavier than solid steel"
+        return [f"Its {body['mass']:.5g} kg body is {unlikely}; give the robot's --mass in kg."]
+    return []

@@ -7,9 +7,8 @@ import mujoco
 import numpy as np
 
 from upright.errors import UprightError
-from upright.models.importing.macros import expand
 from upright.models.importing.scene import mjcf_spec
-from upright.models.importing.source import SPECK, Source, parse_xml, read_xml
+from upright.models.importing.source import SPECK, Source
 from upright.models.importing.urdf import urdf_spec
 from upright.network import Floats
 
@@ -47,7 +46,8 @@ class Assembly:
         model = self.model
         for joint in range(model.njnt if model.nkey else 0):
             if model.body_parentid[model.jnt_bodyid[joint]] != 0:
-                self.data.joint(joint).qpos[0] = model.key_qpos[0, model.jnt_qposadr[joint]]
+                qpos = self.data.joint(joint).qpos
+                qpos[:] = model.key_qpos[0, model.jnt_qposadr[joint] :][: len(qpos)]
         mujoco.mj_fwdPosition(model, self.data)
 
     def subtree(self, body: int) -> Bodies:
@@ -102,9 +102,13 @@ class Assembly:
 
 def _load(source: Source, arguments: Mapping[str, str]) -> mujoco.MjSpec:
     """The content decides the format, since a URDF or a xacro file may end in anything."""
-    root = parse_xml(read_xml(source.path), source.path)
+    root = source.parse(source.read(source.path), source.path)
     if any(e.tag.startswith("xacro:") or re.search(r"\$[{(]", str(e.attrib)) for e in root.iter()):
-        root = parse_xml(expand(source, arguments), source.path)
+        from upright.models.importing.macros import expand
+
+        root = source.parse(expand(source, arguments).encode(), source.path)
+    elif arguments:
+        raise UprightError("it is not xacro, so it takes no --args")
     if root.tag == "robot":
         return urdf_spec(root, source)
     if root.tag in ("mujoco", "mujocoinclude"):

@@ -15,6 +15,9 @@ PYTHON = {
     **{f.__name__: f for f in (abs, all, any, bool, dict, float, int, len, list, max, min, str)},
     "round": lambda value, digits=None: round(float(value), digits),
     "sum": math.fsum,
+    "sorted": sorted,
+    "range": lambda *bounds: list(range(*bounds)[: SIZE_LIMIT + 1]),
+    "map": lambda kind, items: list(map({float: float, int: int, str: str}[kind], items)),
 }
 _METHODS: dict[type, set[str]] = {
     str: {"endswith", "lower", "split", "startswith", "strip", "upper"},

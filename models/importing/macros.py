@@ -5,7 +5,7 @@ and our own ways to find files; it never sees the environment's variables.
 """
 
 import importlib.util
-import math
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,19 +14,19 @@ from xml.dom.minidom import Document
 
 import yaml
 
-from upright.errors import UprightError
+from upright.errors import UprightError, suggest
 from upright.files import MEGABYTE, read_text
 from upright.models.importing.expressions import MATH, PYTHON, bounded, evaluate
-from upright.models.importing.source import Source, find_file, listed, parse_xml, read_xml
+from upright.models.importing.source import Source, find_file, listed, surroundings
 
 STEP_LIMIT = 200_000  # elements and values expanded; a humanoid takes a tenth of that
+TIME_LIMIT = 5  # s of processor time, since the library copies more than steps can count
 # Only simulators read these, and they often use arguments that a launch file would supply.
 _IRRELEVANT = ("gazebo", "ros2_control", "transmission")
 # Before ROS Noetic, these and macro calls could be written without "xacro:".
 _KEYWORDS = ("arg", "if", "include", "insert_block", "macro", "property", "unless")
 _URDF = {"link", "joint", "inertial", "inertia", "mass", "origin", "visual", "collision"}
 _URDF |= {"geometry", "box", "cylinder", "sphere", "mesh", "material", "color", *_IRRELEVANT}
-_UNITS = {"radians": 1, "degrees": math.pi / 180, "meters": 1, "millimeters": 1e-3}
 
 
 def expand(source: Source, arguments: Mapping[str, str]) -> str:
@@ -35,10 +35,15 @@ def expand(source: Source, arguments: Mapping[str, str]) -> str:
     xacro = expander.xacro
     try:
         document = xacro.process_file(str(source.path.resolve()), mappings=dict(arguments))
+    except RecursionError:
+        raise UprightError("its macros or includes call each other without end") from None
     except Exception as error:  # the library passes on whatever a bad model makes it raise
         cause = " ".join(str(error).split())[:400]
         lacking = f" (not found: {listed(expander.missing)})" if expander.missing else ""
         raise UprightError(f"cannot expand its xacro: {cause}{lacking}") from None
+    for name in arguments.keys() - expander.known:
+        others = f"; {suggest(name, expander.known)}" if expander.known else ""
+        raise UprightError(f"it has no argument {name}{others}")
     if expander.missing:
         source.notes.append(
             f"Included files were not found, so any parts in them are left out: "
@@ -50,7 +55,9 @@ def expand(source: Source, arguments: Mapping[str, str]) -> str:
 class _Expander:
     def __init__(self, source: Source) -> None:
         self.source, self.steps = source, 0
+        self.deadline = time.thread_time() + TIME_LIMIT
         self.missing: list[str] = []
+        self.known: set[str] = set()  # arguments that it declares or uses
         spec = importlib.util.find_spec("xacro")
         assert spec is not None and spec.loader is not None
         self.xacro: Any = importlib.util.module_from_spec(spec)
@@ -77,6 +84,8 @@ class _Expander:
         self.steps += steps
         if self.steps > STEP_LIMIT:
             raise ValueError(f"it takes more than the limit of {STEP_LIMIT:,} steps")
+        if time.thread_time() > self.deadline:
+            raise ValueError(f"it takes more than the limit of {TIME_LIMIT} s")
 
     def evaluate(self, expression: str, symbols: Mapping[str, Any]) -> Any:
         value = evaluate(expression, symbols)
@@ -88,14 +97,16 @@ class _Expander:
         return bounded(self._eval_text(text, symbols))
 
     def parse(self, _: None, filename: str) -> Document:
-        xml = read_xml(Path(filename))
-        self.spend(sum(1 for _ in parse_xml(xml, Path(filename)).iter()))
-        document: Document = expatbuilder.parseString(xml, namespaces=False)
+        xml = self.source.read(Path(filename))
+        self.source.parse(xml, Path(filename))  # for its limits and its messages
+        document: Document = expatbuilder.parseString(xml.lstrip(), namespaces=False)
         for element in document.getElementsByTagName("*"):
             if element.tagName in _IRRELEVANT:
                 element.childNodes[:] = []
             elif element.tagName in _KEYWORDS:
                 element.tagName = f"xacro:{element.tagName}"
+            if element.tagName == "xacro:arg":
+                self.known.add(element.getAttribute("name"))
         return document
 
     def call_macro(self, node: Any, macros: Mapping[str, Any], symbols: Mapping[str, Any]) -> bool:
@@ -125,6 +136,7 @@ class _Expander:
         arguments: dict[str, str] = self.xacro.substitution_args_context["arg"]
         if name not in arguments:
             raise ValueError(f"the argument {name} has no default; give it as --args {name}=VALUE")
+        self.known.add(name)
         return arguments[name]
 
     def substitute(self, text: str) -> str:
@@ -149,11 +161,17 @@ class _Expander:
             pass
 
         def with_unit(_: Loader, unit: str, node: yaml.Node) -> float:
-            return float(evaluate(node.value, MATH)) * _UNITS[unit]
+            sizes = dict(known.value for known in self.xacro.ConstructUnits)
+            return float(evaluate(node.value, MATH) * sizes[f"!{unit}"])
 
         Loader.add_multi_constructor("!", with_unit)
         if not (path := self.find(reference)):
             raise ValueError(f"{reference} was not found")
+        # Any value in it can reach the robot file, which people pass on.
+        path, project = path.resolve(), surroundings(self.source.path)
+        inside = next((path.relative_to(p) for p in project if path.is_relative_to(p)), None)
+        if not inside or any(part.startswith(".") for part in inside.parts):
+            raise ValueError(f"{reference} is hidden or outside the model's folders")
         text = read_text(path, MEGABYTE)
         self.spend(len(text) // 10)
         return yaml.load(text, Loader)

@@ -9,6 +9,7 @@ from upright.models.dynamics import RPM
 from upright.models.guessing import TYPICAL_PACE, TYPICAL_PULL
 from upright.models.importing.assembly import Assembly
 from upright.models.importing.stance import Stance
+from upright.models.importing.wheels import ON_A_JOINT
 
 # Models often give numbers such as 1000 N m, which only mean "enough".
 PLAUSIBLE_PULL, PLAUSIBLE_PACE = (0.1, 5.0), (0.2, 8.0)
@@ -23,11 +24,15 @@ def declared_motor(
     model, notes, wheel = assembly.model, assembly.source.notes, stance.wheels[0]
     # Of a wheel's hinges, the driven one: the others are backlash.
     joints = {wheel.joint, *np.flatnonzero(np.isin(model.jnt_bodyid, list(wheel.bodies))).tolist()}
+    delays = model.actuator_delay.copy()
+    model.actuator_delay[:] = 0  # or a command would not act at once
     stall, speed, joint = max((*_bench_test(assembly, joint), joint) for joint in joints)
     dof = model.jnt_dofadr[joint]
     pull = TYPICAL_PULL * stall / typical["stall_torque"]
     pace = TYPICAL_PACE * speed / RPM / typical["free_speed"]
-    motor = {}
+    own = (model.actuator_trnid[:, 0] == joint) & np.isin(model.actuator_trntype, ON_A_JOINT)
+    delay = float(delays[own].max(initial=0))
+    motor = {"delay": delay} if 0 < delay <= 0.1 else {}
     if PLAUSIBLE_PULL[0] < pull < (SERVO_PULL if pace < PLAUSIBLE_PACE[1] else PLAUSIBLE_PULL[1]):
         motor["stall_torque"] = stall
     elif 0 < stall < UNLIMITED / 100:
@@ -37,14 +42,13 @@ def declared_motor(
         )
     if PLAUSIBLE_PACE[0] < pace < PLAUSIBLE_PACE[1]:
         motor["free_speed"] = speed / RPM
-    if len(motor) == 2:
+    if typical.keys() <= motor.keys():
         friction = min(float(model.dof_frictionloss[dof]) / stall, 0.3)
         if friction > 0:
             motor["friction"] = friction
-        if model.dof_armature[dof] > 0:
-            inertia = (
-                model.dof_armature[dof] + assembly.weigh(wheel.bodies)[0] * wheel.radius**2 / 2
-            )
+        rotors = model.actuator_armature * model.actuator_gear[:, 0] ** 2
+        if (armature := model.dof_armature[dof] + rotors[own].sum()) > 0:
+            inertia = armature + assembly.weigh(wheel.bodies)[0] * wheel.radius**2 / 2
             motor["lag"] = float(np.clip(inertia * speed / (stall * (1 - friction)), 0.001, 10))
     return motor
 
@@ -64,7 +68,7 @@ def _bench_test(assembly: Assembly, joint: int) -> tuple[float, float]:
         data.qvel[dof] = speed
         mujoco.mj_fwdVelocity(model, data)
         mujoco.mj_fwdActuation(model, data)
-        return float(data.qfrc_actuator[dof] - model.dof_damping[dof] * speed)
+        return float(data.qfrc_actuator[dof] + data.qfrc_damper[dof])
 
     limit = assembly.source.speed_limits.get(model.joint(joint).name) or math.inf
     control = max(range(model.nu), key=lambda c: abs(torque(c, 0)), default=None)

@@ -1,5 +1,6 @@
 """Getting a URDF through MuJoCo's parser with its chassis, its masses and its meshes intact."""
 
+import io
 import logging
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -8,7 +9,9 @@ import mujoco
 import numpy as np
 
 from upright.errors import UprightError
-from upright.models.importing.source import BODY_LIMIT, SPECK, Source, find_mesh, remove
+from upright.models.importing.source import BODY_LIMIT, SPECK, Source, refuse_beyond, remove
+
+Mesh = tuple[list[float], list[int]]  # vertices and faces
 
 
 def urdf_spec(root: Element, source: Source) -> mujoco.MjSpec:
@@ -18,18 +21,28 @@ def urdf_spec(root: Element, source: Source) -> mujoco.MjSpec:
     links, joints = root.findall("link"), root.findall("joint")
     if not links:
         raise UprightError("it has no links; import the file that includes this one")
-    if len(links) > BODY_LIMIT:
-        raise UprightError(f"it has more than the limit of {BODY_LIMIT} links")
-    names = {link.get("name") for link in links} | {"world"}
+    refuse_beyond(len(links), BODY_LIMIT, "links")
+    names = {link.get("name") for link in links}
     for joint in joints:
         for end in (*joint.iterfind("parent"), *joint.iterfind("child")):
-            if end.get("link") not in names:
+            if (name := end.get("link")) == "world" and name not in names:
+                names.add(SubElement(root, "link", name="world").get("name"))
+            if name not in names:
                 raise UprightError(
-                    f"its joint {joint.get('name')} needs a link {end.get('link')}, which it does "
-                    f"not have; is it only a part of a model?"
+                    f"its joint {joint.get('name')} needs a link {name}, which it does not have; "
+                    f"is it only a part of a model?"
                 )
-        if (limit := joint.find("limit[@velocity]")) is not None:
-            source.speed_limits[joint.get("name", "")] = float(limit.attrib["velocity"])
+        if joint.get("type") in ("floating", "planar"):  # MuJoCo allows the first only at the top
+            joint.set("type", "fixed")
+        for limit in joint.iterfind("limit"):  # exporters write 0 or -1 for no limit
+            effort, velocity = (max(float(limit.get(k) or 0), 0) for k in ("effort", "velocity"))
+            limit.attrib = {"effort": str(effort)}
+            source.speed_limits[joint.get("name", "")] = velocity
+    for origin in root.iterfind(".//origin[@quat_xyzw]"):  # URDF 1.1's, which MuJoCo would skip
+        from scipy.spatial.transform import Rotation
+
+        turn = Rotation.from_quat([float(part) for part in origin.attrib["quat_xyzw"].split()])
+        origin.set("rpy", " ".join(map(str, turn.as_euler("xyz"))))
     if root.find("link/inertial") is None and root.find("link/collision") is None:
         for visual in root.iterfind("link/visual"):  # only a drawing: weigh what is drawn
             visual.tag = "collision"
@@ -37,9 +50,9 @@ def urdf_spec(root: Element, source: Source) -> mujoco.MjSpec:
         source.phantoms = {link.get("name", "") for link in links if _is_phantom(link)}
     for link in links:
         _repair(link)
-    meshes = _read_meshes(root, source)
-    # By default MuJoCo melts a URDF's first link, which is the chassis, into the world.
     compiler = _child(_child(root, "mujoco"), "compiler")
+    meshes = _read_meshes(root, compiler.get("meshdir", compiler.get("assetdir", "")), source)
+    # By default MuJoCo melts a URDF's first link, which is the chassis, into the world.
     compiler.attrib.update(fusestatic="false", discardvisual="false")
     spec = mujoco.MjSpec.from_string(tostring(root, "unicode"))
     for mesh in spec.meshes:
@@ -77,36 +90,38 @@ def _child(parent: Element, tag: str) -> Element:
     return SubElement(parent, tag) if found is None else found
 
 
-def _read_meshes(root: Element, source: Source) -> dict[str, tuple[list[float], list[int]]]:
-    """Vertices and faces by a new file name. A speck stands in for a mesh that cannot be read."""
+def _read_meshes(root: Element, folder: str, source: Source) -> dict[str, Mesh]:
+    """By a new file name. A speck stands in for a mesh that cannot be read."""
     names: dict[str, str] = {}
     meshes = {}
     for element in root.iterfind("link/*/geometry/mesh"):
         reference = element.get("filename", "")
         if reference not in names:
             names[reference] = f"mesh-{len(names)}-"
-            if (path := find_mesh(reference, source.path)) and (mesh := _read_mesh(path)):
+            path = source.find_mesh(reference, folder, source.path)
+            if path and (mesh := _read_mesh(path)):
                 meshes[names[reference]] = mesh
+            elif path:
+                source.missing_meshes.append(path.name)
         if names[reference] in meshes:
             element.set("filename", f"{names[reference]}.stl")
         else:
-            source.missing_meshes.append(Path(reference).name)
             element.tag, element.attrib = "sphere", {"radius": str(SPECK)}
     return meshes
 
 
-def _read_mesh(path: Path) -> tuple[list[float], list[int]] | None:
+def _read_mesh(path: Path) -> Mesh | None:
     """Unlike MuJoCo, trimesh reads COLLADA and text STL, which ROS packages are full of."""
     import trimesh
 
-    if path.suffix.lower() not in (".stl", ".obj", ".dae", ".ply", ".glb"):
+    if (kind := path.suffix.lower()[1:]) not in ("stl", "obj", "dae", "ply", "glb"):
         return None
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
-    try:
-        scene = trimesh.load_scene(path, skip_materials=True)
+    try:  # from memory, so that it cannot go on to open the textures that the mesh names
+        scene = trimesh.load_scene(io.BytesIO(path.read_bytes()), kind, skip_materials=True)
         mesh = (scene.convert_units("meters") if scene.units else scene).to_mesh()
     except Exception:  # each format's reader fails in its own way
         return None
-    if len(mesh.faces) < 4:
-        return None
+    if len(mesh.faces) < 4 or np.linalg.matrix_rank(mesh.vertices - mesh.vertices[0]) < 3:
+        return None  # MuJoCo cannot collide with a flat sheet
     return mesh.vertices.ravel().tolist(), mesh.faces.ravel().tolist()

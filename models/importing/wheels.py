@@ -14,6 +14,7 @@ from upright.network import Floats
 ROUNDNESS = 0.88  # least diameter over greatest; an octagon has 0.92 and a square 0.71
 ALIKE = 0.9  # smaller radius over larger
 PARALLEL = np.cos(np.radians(20))  # leaves room for camber
+ON_A_JOINT = [int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ def find_wheels(assembly: Assembly) -> tuple[Wheel, Wheel]:
     if not pairs:
         raise UprightError(f"not a two-wheeler: {_why_no_pair(assembly, wheels, len(hinges))}")
     # A scene may hold a trolley too, and a robot may have gears.
-    driven = model.actuator_trnid[model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT), 0]
+    driven = model.actuator_trnid[np.isin(model.actuator_trntype, ON_A_JOINT), 0]
     robots = model.body_rootid[model.jnt_bodyid[driven]]
     pair = max(pairs, key=lambda p: (_root(assembly, p[0]) in robots, round(p[0].radius, 6)))
     first = pair[0]

@@ -129,6 +129,11 @@ SAME_ROBOT = {
     "urdf fixed to a world": urdf(
         more='<link name="world"/>' + joint("trunk", "0 0 1", "fixed", parent="world")
     ),
+    "urdf fixed to an undeclared world": urdf(more=joint("trunk", kind="fixed", parent="world")),
+    "urdf floating from odom": urdf(
+        more='<link name="odom"/>' + joint("trunk", kind="floating", parent="odom")
+    ),
+    "urdf with quaternions": urdf().replace(ON_SIDE, 'quat_xyzw=".7071068 0 0 .7071068"'),
     "urdf with dummy links": urdf(
         more='<link name="footprint"/>'
         + joint("trunk", "0 0 .04", "fixed", parent="footprint")
@@ -187,6 +192,14 @@ def test_legs_are_locked_as_in_the_keyframe(save):
     assert noted(imported, "hip0.1, hip-0.1")
 
 
+def test_a_ball_joint_is_locked_as_in_the_keyframe(save):
+    head = (
+        '<body pos="0 0 .08"><joint type="ball"/><geom size=".01" pos="0 0 .05" mass="1"/></body>'
+    )
+    key = '<keyframe><key qpos="0 0 0 1 0 0 0 .7071068 0 .7071068 0 0 0"/></keyframe>'
+    assert_is_the_robot(import_model(save(mjcf(chassis=CHASSIS + head, more=key))), 2.1, 0.03)
+
+
 def test_includes_and_attached_models(save):
     save(mjcf(), "parts/bot.xml")
     save('<mujoco><include file="bot.xml"/></mujoco>', "parts/all.xml")
@@ -206,6 +219,33 @@ def test_mesh_wheels_in_a_package(save, tmp_path, kind):
     assert_is_the_robot(import_model(path))
 
 
+MESH_TYRE = '<geom type="mesh" mesh="my tyre" zaxis="0 1 0" mass=".05"/>'
+ELSEWHERE = {
+    "urdf meshdir": urdf(
+        tyre=shape('<mesh filename="my tyre.stl"/>', origin=ON_SIDE),
+        more='<mujoco><compiler meshdir="assets"/></mujoco>',
+    ),
+    "url": urdf(tyre=shape('<mesh filename="file:///x/assets/my%20tyre.stl"/>', origin=ON_SIDE)),
+    "strippath": mjcf(
+        WHEELS.replace(TYRE, MESH_TYRE),
+        more='<compiler meshdir="assets" strippath="true"/>'
+        '<asset><mesh file="/home/author/cad/my tyre.stl"/></asset>',
+    ),
+}
+
+
+@pytest.mark.parametrize("text", ELSEWHERE.values(), ids=ELSEWHERE)
+def test_meshes_in_another_folder(save, tmp_path, text):
+    (tmp_path / "assets").mkdir()
+    trimesh.creation.cylinder(0.04, 0.02, sections=48).export(tmp_path / "assets/my tyre.stl")
+    assert_is_the_robot(import_model(save(text)))
+
+
+def test_a_flat_sheet_is_left_out(save):
+    save("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3\nf 1 3 4\nf 3 2 1\nf 4 3 1\n", "sheet.obj")
+    assert_is_the_robot(import_model(save(urdf(TRUNK + shape('<mesh filename="sheet.obj"/>')))))
+
+
 def actuators(attributes, kind):
     motors = "".join(f'<{kind} joint="{name}" {attributes}/>' for name in "ab")
     return mjcf(more=f"<actuator>{motors}</actuator>")
@@ -217,6 +257,8 @@ MOTORS = [
     (actuators('ctrlrange="-1 1" gainprm=".5" biastype="affine" biasprm="0 0 -.02" '
                'dyntype="filter"', "general"), 0.5, 25),
     (actuators('resistance="6" motorconst=".3" ctrlrange="-9 9"', "dcmotor"), 0.45, 30),
+    (actuators('gear=".3" ctrlrange="-1 1" damping=".05 .0020370"', "motor"), 0.3, 30),
+    (urdf(limit='<limit effort="-1" velocity="-1"/>'), None, None),
     (actuators('kv="1"', "velocity"), None, None),
     (urdf(limit='<limit effort=".35" velocity="28"/>'), 0.35, 28),
     (urdf(limit='<limit effort="1000" velocity="0"/>'), None, None),
@@ -232,6 +274,19 @@ def test_motors_are_read_if_believable_and_guessed_if_not(save, text, torque, sp
     assert torque is None or motor.stall_torque == pytest.approx(torque, rel=1e-3)
     assert speed is None or motor.free_speed * math.tau / 60 == pytest.approx(speed, rel=1e-3)
     assert not noted(imported, "cannot balance")
+
+
+def test_an_actuators_own_rotor_and_delay(save):
+    motor = 'resistance="6" motorconst=".01" gear="30" ctrlrange="-9 9" armature="4e-7" '
+    robot = import_model(save(actuators(motor + 'delay=".02" nsample="10"', "dcmotor"))).robot
+    assert robot.motor.lag == pytest.approx((4e-7 * 30**2 + 0.05 * 0.04**2 / 2) * 30 / 0.45, 1e-3)
+    assert (robot.motor.stall_torque, robot.motor.delay) == (0.45, 0.02)
+
+
+def test_a_mass_in_grams_is_named(save):
+    imported = import_model(save(urdf().replace('value="1"', 'value="1000"')))
+    assert noted(imported, "heavier than solid steel")
+    assert not noted(imported, "life size")
 
 
 def test_a_turned_imu(save):
@@ -287,7 +342,21 @@ REFUSED = {
         WHEELS.replace(".04 .01", "40 10").replace(".1 0", "100 0"),
         '<geom type="box" size="30 70 100" pos="0 0 80" mass="1"/>',
     ),
-    "not well-formed": mjcf()[:-20],
+    "line 5 is not well-formed": "<!--\n-->\n" + mjcf()[:-20],
+    "<!DOCTYPE>": '<!DOCTYPE mujoco [<!ENTITY a "<body/>">]>' + mjcf(world="&a;"),
+    "30,000 XML elements": mjcf(world="<site/>" * 30_000),
+    "500 actuators": mjcf(more="<actuator>" + '<motor joint="a"/>' * 501 + "</actuator>"),
+    "once it is expanded": mjcf(
+        more='<asset><mesh name="m" builtin="supersphere" params="20000 1 1"/></asset>'
+    ),
+    "more than the limit of 500": mjcf(
+        world='<body name="0"/>'
+        + "".join(
+            f'<body name="{n + 1}"><attach body="{n}" prefix="a"/><attach body="{n}" prefix="b"/>'
+            "</body>"
+            for n in range(12)
+        )
+    ),
     "starts with <sdf>": "<sdf/>",
     "limit of 500 bodies": mjcf(world='<replicate count="99999999"><body/></replicate>'),
     "nested too deeply": mjcf(world="<body>" * 5000 + "</body>" * 5000),
@@ -310,6 +379,19 @@ def test_files_that_include_each_other(save):
         import_model(save('<mujoco><include file="other.xml"/></mujoco>'))
 
 
+def test_limits_count_all_files_together(save):
+    save("<mujoco>" + "<site/>" * 20_000 + "</mujoco>", "sites.xml")
+    with pytest.raises(UprightError, match="30,000 XML elements"):
+        import_model(save(mjcf(world='<include file="sites.xml"/>' * 2)))
+    twice = '<attach model="m" prefix="a"/><attach model="m" prefix="b"/>'
+    save("<mujoco><worldbody><body/></worldbody></mujoco>", "0.xml")
+    for n in range(10):
+        model = f'<asset><model name="m" file="{n}.xml"/></asset>'
+        path = save(f"<mujoco>{model}<worldbody>{twice}</worldbody></mujoco>", f"{n + 1}.xml")
+    with pytest.raises(UprightError, match="500 bodies"):
+        import_model(path)
+
+
 def test_the_command_prints_json_and_keeps_the_file_it_replaces(save, capfd):
     path = save(urdf().replace('name="u"', 'name="a &quot;b&quot;&#10;c"'), "my möd.xml")
     out = save("# my calibration", "robot.toml")
@@ -328,7 +410,7 @@ def xacro(head, body=None):
 
 
 def test_xacro_without_ros(save):
-    save("tyre: {radius: !millimeters 40}", "checkout/config/sizes.yaml")
+    save("tyre: {radius: !inches 40/25.4}", "checkout/config/sizes.yaml")
     tyre = shape(
         '<cylinder radius="${sizes.tyre.radius}" length=".02"/>', origin='rpy="${pi/2} 0 0"'
     )
@@ -348,6 +430,25 @@ def test_xacro_without_ros(save):
     imported = import_model(save(text, "checkout/urdf/bot.xacro"), arguments={"total": "1.1"})
     assert_is_the_robot(imported)
     assert noted(imported, "camera.xacro")
+    with pytest.raises(UprightError, match="no argument totl; did you mean total"):
+        import_model(imported.source, arguments={"totl": "1.1"})
+    with pytest.raises(UprightError, match="takes no --args"):
+        import_model(save(urdf()), arguments={"total": "1.1"})
+
+
+def test_xacro_lists(save):
+    mass = "${sorted(map(float, '3 1 2'.split()))[range(4)[0]]}"
+    assert_is_the_robot(import_model(save(xacro("", urdf().replace('"1"', f'"{mass}"')))))
+
+
+@pytest.mark.parametrize("name", ["notes.yaml", "bot/.private/notes.yaml", "bot/link.yaml"])
+def test_xacro_cannot_copy_private_settings_into_a_robot_file(save, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    save("word: private", "bot/.private/notes.yaml")
+    (tmp_path / "bot/link.yaml").symlink_to(save("word: private", "notes.yaml"))
+    text = xacro("").replace('name="x"', f"""name="${{load_yaml('{tmp_path / name}').word}}\"""")
+    with pytest.raises(UprightError, match="hidden or outside the model's folders"):
+        import_model(save(text, "bot/urdf/bot.xacro"))
 
 
 ACTING = [
@@ -364,6 +465,7 @@ ACTING = [
     "$(env HOME)",
     "$(eval f'{1:99999999999}')",
     "${9 ** 9 ** 9}",
+    "${range(int(1e12))}",
     "${'a' * 10 ** 10}",
     "${'%9999999999d' % 1}",
 ]
@@ -377,6 +479,12 @@ def test_xacro_can_only_compute(save, expression, monkeypatch):
     with pytest.raises(UprightError, match="cannot expand its xacro"):
         import_model(path)
     assert not (path.parent / "ran").exists()
+
+
+def test_xacro_that_takes_too_long_is_stopped(save, monkeypatch):
+    monkeypatch.setattr("upright.models.importing.macros.TIME_LIMIT", -1)
+    with pytest.raises(UprightError, match="limit of -1 s"):
+        import_model(save(xacro('<xacro:macro name="m"/>')))
 
 
 def test_xacro_that_doubles_and_doubles_is_stopped(save, monkeypatch):
