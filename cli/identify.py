@@ -33,7 +33,7 @@ def main(
             time, wheel, duty, speed and position; the last three can end in _left or _right.
         units: Where the header does not say, as in `time=ms speed=rad/s position=ticks`.
         full_duty: What the duty column holds at full power, such as 255, or 12 for volts.
-        rate: Rows a second, if the log has no time column.
+        rate: Rows a second, in place of a time column.
     """
     if not logs:
         raise UprightError("name a log, as in `upright identify lifted.csv --robot robot.toml`")

@@ -33,7 +33,9 @@ def identify(
     if not findings.found:
         reasons = [f"{key} {remedy}" for key, remedy in findings.unknown.items()] or logs.notes
         raise UprightError(
-            "\n  ".join(["the logs are not excited enough to determine anything:", *reasons])
+            "\n  ".join(
+                ["the logs are not excited or not clean enough to determine anything:", *reasons]
+            )
         )
     _refuse_shaft_speed(findings, described)
     return Identified(described, findings)

@@ -113,7 +113,8 @@ def _between(series: Floats, at: Floats, column: NDArray[np.intp]) -> Floats:
     """`series[at, column]` for fractional rows."""
     row = np.minimum(at.astype(int), len(series) - 2)
     weight = (at - row)[..., None]
-    return np.asarray(series[row, column] * (1 - weight) + series[row + 1, column] * weight)
+    below = series[row, column]
+    return np.asarray(below + (series[row + 1, column] - below) * weight)
 
 
 def _pieces(trace: Trace, length: float) -> Iterator[slice]:

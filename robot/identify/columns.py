@@ -14,18 +14,13 @@ EXACT = (*IMU, "state", "pitch", "restarts", "log_format")  # as `upright record
 ROLES = ("time", "wheel", *EXACT, *(f"{q}{s}" for q in PER_WHEEL for s in ("", "_left", "_right")))
 
 # A unit is the first of these patterns that the words of a column's name match.
-_TURNS = {
-    "ticks": r"ticks?|counts?|cnt|pulses?|enc|encoder",
-    "rad": r"rad|radians?",
-    "deg": r"deg|degrees?",
-    "rev": r"revs?|revolutions?|turns?",
-}
 UNITS = {
     "time": {
         "ms": r"ms|msecs?|millis|milliseconds?",
         "us": r"us|μs|usecs?|micros|microseconds?",
         "ns": r"ns|nsecs?|nanoseconds?",
         "s": r"s|secs?|seconds?",
+        "min": r"mins?|minutes?",
     },
     "duty": {"%": r"percent|pct"},
     "speed": {
@@ -35,8 +30,18 @@ UNITS = {
         "rev/s": r"rps|(revs?|turns?) (per )?(s|sec|second)",
         "ticks/s": r"cps|tps|(ticks?|counts?|pulses?|steps?) (per )?(s|sec|second)",
         "m/s": r"mps|m (per )?s",
+        "cm/s": r"cm (per )?s",
+        "mm/s": r"mm (per )?s",
     },
-    "position": _TURNS,
+    "position": {
+        "rad": r"rad|radians?",
+        "deg": r"deg|degrees?",
+        "cm": r"cm",
+        "mm": r"mm",
+        "ticks": r"ticks?|counts?|cnt|pulses?",
+        "rev": r"revs?|revolutions?|turns?",
+        "m": r"m$|metres?|meters?",
+    },
 }
 _SYNONYMS = {
     "speed": "|".join([r"speed|vel|velocity|omega|ω", *UNITS["speed"].values()]),
@@ -56,7 +61,7 @@ class Hints:
     columns: Mapping[str, str] = field(default_factory=dict)  # role: name, or number from 1
     units: Mapping[str, str] = field(default_factory=dict)  # time, speed or position: unit
     full_duty: float | None = None  # the duty column's value at full power
-    rate: float | None = None  # rows a second, if there is no time column
+    rate: float | None = None  # rows a second, in place of a time column
 
     def __post_init__(self) -> None:
         for role in self.columns.keys() - set(ROLES):
@@ -74,7 +79,8 @@ class Hints:
 def unit_in(name: str, quantity: str) -> str | None:
     """The unit that a column's name gives, if it gives one."""
     words = _words(name)
-    return next((unit for unit, spelt in UNITS[quantity].items() if _has(words, spelt)), None)
+    unsaid = "ticks" if quantity == "position" and _has(words, "enc|encoder") else None
+    return next((unit for unit, spelt in UNITS[quantity].items() if _has(words, spelt)), unsaid)
 
 
 def claims(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
@@ -97,6 +103,8 @@ def claims(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
                 weak.setdefault(f"duty{side}", []).append(index)
     if not any(role.startswith("duty") for role in (*found, *mapped)):
         found |= weak
+    if hints.rate:
+        found.pop("time", None)
     if any(role.startswith(("speed", "position")) for role in mapped):
         found = {r: c for r, c in found.items() if not r.startswith(("speed", "position"))}
     return found | {role: columns for role, columns in mapped.items() if columns}

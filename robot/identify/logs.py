@@ -83,7 +83,7 @@ class Logs:
         lifted, balancing = _states(table)
         if time is not None and balancing.any():
             self.balancing += _balancing(table, time, balancing, hints, robot)
-        for side, duty_role, role, rows in _wheels(table, hints) if lifted.any() else ():
+        for side, duty_role, role, rows in _wheels(table, hints, notes) if lifted.any() else ():
             duty, motion = columns[duty_role] / full, units.radians(table, role, hints, robot)
             rows = rows & lifted & np.isfinite(duty + motion + (0 if time is None else time))
             is_angle = role.startswith("position")
@@ -115,7 +115,8 @@ def _check_gaps(table: Table, notes: list[str]) -> None:
             column[np.abs(column) > 1e19] = np.nan
             if np.isnan(column).mean() > 0.6:
                 raise UprightError(
-                    f"most cells of '{table.names[role]}' hold no number, or more than a number"
+                    f"most cells of '{table.names[role]}' hold no number, or more than a number, "
+                    f"such as '{table.examples[role][:40]}'"
                 )
             unreadable = unreadable | np.isnan(column)
     if count := int(unreadable.sum()):
@@ -141,7 +142,7 @@ def _states(table: Table) -> tuple[Mask, Mask]:
     return ~lifted, balancing
 
 
-def _wheels(table: Table, hints: Hints) -> Iterator[tuple[int, str, str, Mask]]:
+def _wheels(table: Table, hints: Hints, notes: list[str]) -> Iterator[tuple[int, str, str, Mask]]:
     """For each wheel: its side, the roles of its duty and its motion, and its rows."""
     columns = table.columns
     everything = np.ones(len(next(iter(columns.values()))), bool)
@@ -157,11 +158,18 @@ def _wheels(table: Table, hints: Hints) -> Iterator[tuple[int, str, str, Mask]]:
         if side or "wheel" not in columns:
             yield side, duty, motion, everything
             continue
+        unnamed = np.isfinite(columns[duty] + columns[motion])
         for name, side in SIDES.items():
             if (rows := np.isin(columns["wheel"], [name, name[0]])).any():
+                unnamed &= ~rows
                 yield side, duty, motion, rows
-        if not np.isin(columns["wheel"], ["left", "l", "right", "r"]).any():
-            raise UprightError(f"'{table.names['wheel']}' must say left or right")
+        if unnamed.mean() > 0.2:
+            raise UprightError(
+                f"'{table.names['wheel']}' must say left or right in each row, "
+                f"not '{columns['wheel'][unnamed][0]}'"
+            )
+        if unnamed.any():
+            notes.append(f"{unnamed.sum()} of {len(unnamed)} rows name no wheel.")
     if not found:
         names = ", ".join(name for role, name in table.names.items() if role not in TEXT)
         raise UprightError(
@@ -178,6 +186,11 @@ def _stretches(table: Table, time: Floats, rows: Mask) -> list[NDArray[np.intp]]
     if len(steps) < 2 or np.mean(steps > 0) < 0.8:
         raise UprightError(f"its time does not rise from row to row ({len(index)} usable rows)")
     broken = (steps < 0) | (steps > GAP * np.median(steps))
+    if broken.mean() > 0.2 and len(steps) > TABLE_ROWS:
+        raise UprightError(
+            "its times come in bursts, as when a computer stamps rows on arrival; log the "
+            "robot's own clock, or give its --rate"
+        )
     if "restarts" in table.columns:
         broken |= np.diff(table.columns["restarts"][index]) > 0
     return [part for part in np.split(index, np.flatnonzero(broken) + 1) if len(part) > 2]

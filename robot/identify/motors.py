@@ -16,6 +16,7 @@ from upright.robot.identify.findings import MOST_ERROR, WHEELS, Comparison, Esti
 from upright.robot.identify.logs import Trace
 
 HELD_OUT = 4  # every fourth clip
+BATCH = 512  # clips simulated at once; more take memory and are no faster
 LEAST_NOISE = 0.004  # of the top speed: no real motor follows the model more closely
 MEMORY = 0.1  # s over which errors are alike, so that they count as one measurement
 INDEX = {name: index for index, name in enumerate(Motor._fields)}
@@ -85,7 +86,11 @@ def fit_motors(traces: Sequence[Trace], robot: Robot) -> Findings:
 
 def _refuse_if_unexcited(traces: Sequence[Trace], clips: Sequence[Clip]) -> None:
     if not clips:
-        raise UprightError("the log is too short: it needs a second or so of a driven wheel")
+        longest = max(np.ptp(trace.time) for trace in traces)
+        raise UprightError(
+            f"the log is too short: its longest unbroken stretch lasts {longest:.2g} s, and it "
+            f"needs a second or so of a driven wheel"
+        )
     for side in {clip.side for clip in clips}:
         if np.mean(np.concatenate([c.speed for c in clips if c.side == side]) != 0) < 0.1:
             raise UprightError(
@@ -111,8 +116,9 @@ def _with(values: Floats, **changes: Floats | float) -> Floats:
 
 def _cost(bench: Bench, candidates: Floats) -> Floats:
     """Mean square error, in which a glitch counts no more than any other plain miss."""
-    misses = np.minimum(np.abs(bench.simulate(candidates) - bench.measured), bench.top / 2)
-    return np.asarray(np.mean(misses**2, axis=1))
+    batches = np.array_split(candidates, 1 + len(candidates) * len(bench.side) // BATCH)
+    misses = (np.abs(bench.simulate(batch) - bench.measured) for batch in batches)
+    return np.concatenate([np.mean(np.minimum(m, bench.top / 2) ** 2, axis=1) for m in misses])
 
 
 def _first_guess(bench: Bench, robot: Robot, braking: float) -> Floats:
@@ -200,12 +206,13 @@ def _judge(fit: Fit, stiction: Estimate, *, paired: bool, stops: bool) -> Findin
         findings.judge(f"motor.{name}", estimate, tolerance / unit, remedy)
 
     judge("free_speed", 0.02 * motor.free_speed, "needs higher duties, each held longer", RPM)
-    judge("lag", 0.1 * motor.lag, "needs more steps of the duty, logged faster")
+    faster = "needs more steps of the duty, logged faster"
+    judge("lag", 0.1 * motor.lag, faster)
     if motor.delay < -0.002:
         findings.unknown["motor.delay"] = "this log writes each duty only after it has acted"
-    else:
-        delay = Estimate(max(motor.delay, 0), errors.delay)
-        findings.judge("motor.delay", delay, 0.004, "needs more steps of the duty, logged faster")
+    else:  # either can pass for the other, so the delay is no better known than the lag
+        error = errors.delay if "motor.lag" in findings.found else np.inf
+        findings.judge("motor.delay", Estimate(max(motor.delay, 0), error), 0.004, faster)
     pair = np.ix_(*[[INDEX["dead_band"], INDEX["friction"]]] * 2)
     threshold = motor.dead_band + motor.friction * (1 - motor.dead_band)
     both = Estimate(threshold, np.sqrt(fit.covariance[pair].sum()))

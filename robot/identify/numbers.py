@@ -4,7 +4,6 @@ import contextlib
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -14,30 +13,31 @@ from upright.network import Floats
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '\xa0\u202f\u2019"))
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")  # 1,023 or 1.023
 _LAST_MARK = re.compile(r"[-+]?[\d.,]*([.,])\d+([eE][-+]?\d+)?%?")
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)")
+# 12:00:01.5 after any date, or the 00:01.5 that a spreadsheet shows of it.
+_CLOCK = re.compile(r"(?:(\d\d?):|^(?=\d+:\d\d[.,]))(\d\d?):(\d\d(?:[.,]\d+)?)")
 
 
-def decimal_mark(cells: Sequence[str], delimiter: str) -> str | None:
+def decimal_mark(columns: Sequence[Sequence[str]], delimiter: str) -> str | None:
     """Point, comma or neither, as shown by the cells in which it cannot separate thousands."""
-    if not re.search("[.,]", "".join(cells)):
-        return None
-    marks, doubtful = set(), []
-    for cell in cells:
-        tidy = cell.translate(_TIDY)[:40]
-        if _GROUPED.fullmatch(tidy):
-            doubtful.append(tidy)
-        elif match := _LAST_MARK.fullmatch(tidy):
-            marks.add(match[1])
+    marks, doubtful, ambiguous = set(), [], []
+    for column in (column for column in columns if re.search("[.,]", "".join(column))):
+        cells = [cell.translate(_TIDY)[:40] for cell in column]
+        grouped = [cell for cell in cells if _GROUPED.fullmatch(cell)]
+        clear = (_LAST_MARK.fullmatch(cell) for cell in {*cells} - {*grouped})
+        marks |= {match[1] for match in clear if match}
+        doubtful += grouped
+        if any(re.fullmatch(r"[-+]?\d{2,3}", cell) for cell in cells):  # 818, and then 1.023
+            ambiguous += grouped
     if len(marks) == 1:
         return marks.pop()
-    with_comma = next((cell for cell in doubtful if "," in cell), None)
-    if marks or (with_comma and delimiter != ";"):
-        problem = "both decimal points and decimal commas" if marks else f"{with_comma}"
+    ambiguous += [cell for cell in doubtful if "," in cell and delimiter != ";"]
+    if marks or ambiguous:
+        problem = "both decimal points and decimal commas" if marks else ambiguous[0]
         raise UprightError(
             f"it has {problem}, so its numbers can be read in two ways; save it with decimal "
             f"points and without thousands separators"
         )
-    return "," if with_comma else "." if doubtful else None
+    return "," if any("," in cell for cell in doubtful) else "." if doubtful else None
 
 
 def to_numbers(cells: Sequence[str], mark: str) -> Floats:
@@ -65,10 +65,7 @@ def to_number(cell: str, mark: str = ".") -> float:
 
 
 def _seconds(cell: str) -> float:
-    if clock := _CLOCK.fullmatch(cell):
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    try:
-        moment = datetime.fromisoformat(cell)
-    except ValueError:
+    """Since midnight. The date is not needed, so the order of its day and month cannot matter."""
+    if not (clock := _CLOCK.search(cell)):
         return math.nan
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))

@@ -46,7 +46,8 @@ def fit_sweeps(sweeps: list[Sweep], full_duty: float) -> Findings:
     covariance = spread * (misfit @ misfit / (len(levels) - 2))
     threshold, gradient = 1 - free_speed / slope, np.array([free_speed / slope**2, -1 / slope])
     error = float(np.sqrt(gradient @ covariance @ gradient))
-    more = "needs more duties, from low to full"
+    worst = levels[np.argmax(np.abs(misfit))] * full_duty
+    more = f"needs more duties, from low to full; the speed at {worst:g} fits worst"
     speed_error = np.sqrt(covariance[1, 1])
     findings.judge("motor.free_speed", Estimate(free_speed, speed_error), 0.02 * free_speed, more)
     findings.judge("threshold", Estimate(max(threshold, 0), error), 0.02, more)
@@ -60,7 +61,7 @@ def fit_sweeps(sweeps: list[Sweep], full_duty: float) -> Findings:
         f"The speed rises {per_unit} beyond a dead band of {threshold * full_duty:.3g}."
     )
     at_rest = duty[~turning].max(initial=0)
-    if max(threshold, 0) < at_rest < levels[0]:
+    if "threshold" in findings.found and max(threshold, 0) < at_rest < levels[0]:
         gap = Estimate((at_rest + levels[0]) / 2 - threshold, (levels[0] - at_rest) / np.sqrt(12))
         findings.judge("motor.stiction", gap, 0.01, "needs closer duties where the wheels start")
         between = f"{at_rest * full_duty:.3g} and {levels[0] * full_duty:.3g}"

@@ -21,6 +21,8 @@ LINE_LIMIT = 10_000  # characters
 HEAD = 100  # lines in which the header is sought
 CHUNK = 500  # rows held as text at a time
 DELIMITERS = ";\t,| "
+# A line, less the time stamp that Arduino's and PlatformIO's serial monitors put before it.
+_LINE = re.compile(r"(?:\d\d:\d\d:\d\d\.\d+ -?> )?([^\r\n]+)")
 
 Row = list[str]
 
@@ -29,15 +31,15 @@ Row = list[str]
 class Table:
     names: dict[str, str]  # of the column that has each role
     columns: dict[str, NDArray[Any]]  # by role; NaN where a cell holds no number
-    clock_time: bool  # whether the time is written as a time of day
+    examples: dict[str, str]  # by role, a cell as it is written
 
 
 def read_table(path: Path, hints: Hints) -> Table:
     """The columns that have a role. Rows may stand for columns, as in a hand-made table."""
     text = read_text(path, SIZE_LIMIT)
     head = list(itertools.islice(_lines(text), HEAD))
-    if not head:
-        raise UprightError("it is empty")
+    if len(head) < 2:
+        raise UprightError("it has only one line" if head else "it is empty")
     delimiter, start, wide = _layout(head, hints)
     rows = _split(_lines(text), delimiter)
     if not text.endswith(("\n", "\r")):
@@ -50,15 +52,16 @@ def read_table(path: Path, hints: Hints) -> Table:
     names, rows = _header(rows)
     roles = assign(names, hints)
     fitting = (row for row in rows if not any(row[len(names) :]))  # or two lines ran together
-    first = next(fitting, None)
-    if first is None:
+    first = list(itertools.islice(fitting, HEAD))
+    if not first:
         raise UprightError(
             f"no row fits its header of {len(names)} columns"
             + ("; are there decimal commas between commas?" if delimiter == "," else "")
         )
-    columns = _convert(itertools.chain([first], fitting), roles, delimiter)
-    clock_time = "time" in roles and bool(re.search(r"\d:\d", "".join(first[roles["time"] :][:1])))
-    return Table({role: names[i] for role, i in roles.items()}, columns, clock_time)
+    columns = _convert(itertools.chain(first, fitting), roles, delimiter)
+    full = [row for row in first if len(row) > max(roles.values())] or [[""] * len(names)]
+    examples = {role: full[len(full) // 2][i].strip() for role, i in roles.items()}
+    return Table({role: names[i] for role, i in roles.items()}, columns, examples)
 
 
 def _convert(rows: Iterator[Row], roles: dict[str, int], delimiter: str) -> dict[str, NDArray[Any]]:
@@ -67,8 +70,8 @@ def _convert(rows: Iterator[Row], roles: dict[str, int], delimiter: str) -> dict
     while chunk := list(itertools.islice(rows, CHUNK)):
         cells = list(itertools.zip_longest(*chunk, fillvalue=""))
         cells += [("",) * len(chunk)] * (max(roles.values()) + 1 - len(cells))
-        numeric = (cell for role, i in roles.items() if role not in TEXT for cell in cells[i])
-        mark = mark or decimal_mark(list(numeric), delimiter)  # a log may begin in whole numbers
+        numeric = [cells[i] for role, i in roles.items() if role not in TEXT]
+        mark = mark or decimal_mark(numeric, delimiter)  # a log may begin in whole numbers
         for role, i in roles.items():
             parts[role].append(
                 _words(cells[i]) if role in TEXT else to_numbers(cells[i], mark or ".")
@@ -77,10 +80,10 @@ def _convert(rows: Iterator[Row], roles: dict[str, int], delimiter: str) -> dict
 
 
 def _lines(text: str) -> Iterator[str]:
-    for line in re.finditer(r"[^\r\n]+", text):
+    for line in _LINE.finditer(text):
         if line.end() - line.start() > LINE_LIMIT:
             raise UprightError(f"a line is longer than the limit of {LINE_LIMIT:,} characters")
-        yield line[0]
+        yield line[1]
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:

@@ -12,8 +12,11 @@ from upright.network import Floats
 from upright.robot.identify.columns import UNITS, Hints, unit_in
 from upright.robot.identify.table import Table
 
-SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
+UNSAID = ("s", "ms", "us", "ns")  # the units that a header may leave out
 LIKELY_STEP = (0.0004, 0.21)  # s between rows; less than a factor of 1000, so one unit at most fits
+# As in "PWM (0-255)" or "volts ±7.4".
+STATED_RANGE = re.compile(r"(?:\b0\s*(?:-|\.\.+|to)|±|\+/?-)\s*([1-9]\d*(\.\d\d?)?)(?![.,]?\d)")
 PWM_SCALES = (255, 1023, 2047, 4095, 8191, 65535)
 
 
@@ -29,11 +32,11 @@ def seconds(table: Table, hints: Hints, notes: list[str]) -> Floats | None:
         rows = len(next(iter(table.columns.values())))
         return np.arange(rows) / hints.rate if hints.rate else None
     name, time = table.names["time"], table.columns["time"].astype(float)
-    unit = "s" if table.clock_time else unit_of(table, "time", hints)
+    unit = "s" if ":" in table.examples["time"] else unit_of(table, "time", hints)
     if unit is None:
         steps = np.diff(time[np.isfinite(time)])
         step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0
-        fits = [u for u, size in SECONDS.items() if LIKELY_STEP[0] < step * size < LIKELY_STEP[1]]
+        fits = [u for u in UNSAID if LIKELY_STEP[0] < step * SECONDS[u] < LIKELY_STEP[1]]
         # Steps of 1 may count rows, and a short table may have been read off every few seconds.
         if not fits or step == 1 or (len(steps) < 100 and fits != ["s"]):
             raise _no_unit(name, "time")
@@ -49,7 +52,7 @@ def full_duty(table: Table, hints: Hints, notes: list[str]) -> float:
     roles = [role for role in table.columns if role.startswith("duty")]
     values = np.abs(np.concatenate([table.columns[role] for role in roles]))
     name, peak = table.names[roles[0]], values[np.isfinite(values)].max(initial=0)
-    stated = re.search(r"(?:\b0\s*(?:-|\.\.+|to)|±|\+/?-)\s*(\d+)", name)  # as in "PWM (0-255)"
+    stated = STATED_RANGE.search(name)
     if hints.full_duty or stated:
         full = hints.full_duty or float(stated[1] if stated else 0)
     elif peak <= 1 and not re.search(r"(?i)volt", name):
@@ -83,7 +86,8 @@ def radians(table: Table, role: str, hints: Hints, robot: Robot) -> Floats:
                 values[known] = np.unwrap(values[known], period=period)
                 break
     size = {"rpm": RPM, "rad": 1, "deg": math.pi / 180, "rev": 2 * math.pi}
-    size |= {"ticks": Dynamics(robot).tick, "m": 1 / robot.wheels.radius}
+    metre = 1 / robot.wheels.radius
+    size |= {"ticks": Dynamics(robot).tick, "m": metre, "cm": metre / 100, "mm": metre / 1000}
     return np.asarray(values * size[unit.removesuffix("/s")], dtype=float)
 
 

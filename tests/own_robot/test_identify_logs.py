@@ -151,6 +151,7 @@ SAVED = {
     "cut in a row": lambda text: text + "8,0",
     "no final newline": str.rstrip,
     "negatives in brackets": lambda text: re.sub(r",-([^,\n]+)", r",(\1)", text),
+    "a serial monitor's stamps": lambda text: re.sub(r"(?m)^(?=.)", "12:00:01.250 -> ", text),
     "minus signs": lambda text: text.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -184,6 +185,10 @@ NAMED = [
     ({"time": TIME * 1e3, "cmd": DUTY, "target_rpm": TIME, "wheelSpeedRpm": RPM}, {}),
     ({"timestamp": CLOCK, "u": DUTY * 1023, "vel_m_s": RPM * math.tau / 60 * 0.0225}, {}),
     ({"ms": TIME * 1e3, "pwm": DUTY * 255, "pulses": RPM // 9, "rpm": RPM}, {}),
+    ({"time": [f"01/03/25 {c[11:]}" for c in CLOCK], "volts (0-7.4)": DUTY * 7.4, "rpm": RPM}, {}),
+    ({"time": [c[14:] for c in CLOCK], "duty": DUTY, "mm/s": RPM * math.tau / 60 * 22.5}, {}),
+    ({"Time (min)": TIME / 60, "duty": DUTY, "rpm": RPM}, {}),
+    ({"time_s": TIME // 0.05, "duty": DUTY, "rpm": RPM}, {"rate": 200}),
     ({"pwm": DUTY * 255, "ticks/s": RPM / 60 * TICKS}, {"rate": 200}),
     (
         {"Zeit": TIME * 1e3, "Spannung": DUTY * 12, "Drehzahl": RPM / 60},
@@ -202,6 +207,22 @@ def test_names_and_units(log, columns, hints):
     np.testing.assert_allclose(trace.time - trace.time[0], TIME, atol=1e-6)
     np.testing.assert_allclose(trace.duty, DUTY, atol=1e-6)
     np.testing.assert_allclose(trace.motion, RPM * math.tau / 60, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "a_turn"),
+    [
+        ("encoder", TICKS),
+        ("enc_m1", TICKS),
+        ("encoder (deg)", 360),
+        ("encoder_rad", math.tau),
+        ("encoder revs", 1),
+        ("encoder (mm)", math.tau * 22.5),
+    ],
+)
+def test_an_encoder_counts_ticks_only_if_it_names_no_other_unit(log, name, a_turn):
+    (trace,) = read(log(steps(duty=DUTY, **{name: M["turns_left"] * a_turn}))).traces
+    np.testing.assert_allclose(trace.motion, M["turns_left"] * math.tau, rtol=1e-5)
 
 
 def test_a_log_without_a_header_is_mapped_by_number(log):
@@ -268,8 +289,16 @@ REFUSED = {
     "balancing robot's": steps(duty=NOISE / 9, rpm=RPM, pitch=NOISE),
     "read in two ways": 'pwm,rpm\n100,"1,200"\n200,"2,400"\n255,"3,100"\n',
     "decimal commas between commas": "time_s,duty,rpm\n0,005,0,5,12,5\n0,010,0,5,20,5\n",
+    "it has 1.200": "duty %;rpm\n20;400\n40;800\n60;1.200\n80;1.600\n100;2.000\n",
+    "only one line": "time_s,duty,rpm\n",
+    "come in bursts": table(
+        {"time_s": TIME // 0.02 * 0.02 + TIME / 1e3, "duty": DUTY, "rpm": RPM}, digits=".9g"
+    ),
+    "left or right in each row": SWEEPS["a row for each wheel"].replace("Left", "Links"),
+    "the speed at 600 fits worst": LONG_SWEEP.replace("290.8", "209.8"),
+    "motor.delay needs": table({"time_ms": TIME * 100, "duty": DUTY, "rpm": RPM}),
     "only 2 of the duties": "duty,rpm\n0,0\n0.5,100\n1,220\n",
-    "hold no number": steps(duty=["fast"] * len(DUTY), rpm=RPM),
+    "such as 'fast'": steps(duty=["fast"] * len(DUTY), rpm=RPM),
     "newer format": steps(duty=DUTY, rpm=RPM, log_format=0 * DUTY + 2),
     "longer than the limit": "x" * 20_000,
 }
