@@ -11,7 +11,7 @@ from tomlkit.items import Array, InlineTable, Item, Table
 
 from upright import files
 from upright.errors import UprightError
-from upright.models.robot import BUILT_IN, Robot
+from upright.models.robot import BUILT_IN, Robot, load_robot
 from upright.settings import SIZE_LIMIT, read_toml
 
 COMMENT_COLUMN = 24
@@ -72,7 +72,7 @@ def update_robot_file(path: Path, changes: Mapping[str, Any], out: Path | None =
     goes to `out`, or back to `path`, and only if it is a valid robot.
     """
     target = _not_built_in(out or path)
-    read_toml(path)  # for its messages about a broken file
+    load_robot(path)  # for its messages about a broken file
     original = files.read_text(path, SIZE_LIMIT)
     document = tomlkit.parse(original.replace("\r\n", "\n").removesuffix("\n") + "\n")
     _assign(document, changes)

@@ -54,7 +54,8 @@ def describe(
         "wheels": {"radius": radius, "width": width, "track": track, "mass": wheel_mass},
         "motor": motor,
     }
-    wiring = {**SUGGESTED_PINS.get(board, {}), **(pins or {})}
+    usual_pins = next((p for kind, p in SUGGESTED_PINS.items() if kind in board.lower()), {})
+    wiring = usual_pins | {key.lower(): pin for key, pin in (pins or {}).items()}
     described = {
         "name": name,
         "guesses": [*guesses, *UNMEASURED],

@@ -1,5 +1,7 @@
 """Curriculum files: a list of phases, each of which states only what it changes."""
 
+import difflib
+import re
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
@@ -40,10 +42,19 @@ def read_curriculum(
     """Validate a curriculum, with each phase inheriting the settings of the one before."""
     path = locate(name_or_file, built_in, "curriculum")
     tables = _read_extended(path, built_in, EXTENDS_LIMIT)
+    if not 0 < len(tables["phases"]) <= PHASE_LIMIT:
+        raise UprightError(f"{path}: it needs from 1 to {PHASE_LIMIT} [[phases]] tables")
     phases: list[dict[str, Any]] = []
     for phase in tables["phases"]:
         phases.append(merge(phases[-1] if phases else {}, phase))
-    return schema.parse(tables | {"phases": phases}, path)
+    try:
+        return schema.parse(tables | {"phases": phases}, path)
+    except UprightError as error:  # a phase's number may count those of another file
+
+        def named(place: re.Match[str]) -> str:
+            return f"phases[{phases[int(place[1]) - 1]['name'][:64]!r}]"
+
+        raise UprightError(re.sub(r"(?<=: )phases\[(\d+)\]", named, str(error))) from None
 
 
 def _read_extended(path: Path, built_in: Path, depth: int) -> dict[str, Any]:
@@ -65,15 +76,28 @@ def _read_extended(path: Path, built_in: Path, depth: int) -> dict[str, Any]:
         return tables | {"phases": own}
     if not depth:
         raise UprightError(f"{path}: extends: a loop, or more than {EXTENDS_LIMIT} files deep")
-    known = [file.stem for file in built_in.glob("*.toml")]
-    source = str(parent) if str(parent).lower() in known else path.parent / str(parent)
-    if isinstance(source, Path) and not source.exists():
+    known = {file.stem: file for file in built_in.glob("*.toml")}
+    source = known.get(str(parent).lower(), path.parent / str(parent))
+    if not source.exists():
         raise UprightError(f"{path}: extends: no file {source}; {suggest(str(parent), known)}")
-    base = _read_extended(locate(source, built_in, "curriculum"), built_in, depth - 1)
+    base = _read_extended(source, built_in, depth - 1)
     phases = {_key(phase["name"]): phase for phase in base["phases"]}
+    inherited = list(phases)
     for phase in own:
-        phases[_key(phase["name"])] = merge(phases.get(_key(phase["name"]), {}), phase)
+        key = _key(phase["name"])
+        if key not in phases and (meant := _mistyped(key, inherited)):
+            raise UprightError(
+                f"{path}: {parent} has no phase {key!r}; did you mean {meant!r}? If it is a new "
+                f"phase, give it a more distinct name"
+            )
+        phases[key] = merge(phases.get(key, {}), phase)
     return merge(base, tables) | {"phases": list(phases.values())}
+
+
+def _mistyped(name: str, known: list[str]) -> str | None:
+    """The known name that this one nearly is. "stage 3" is no slip for "stage 2"."""
+    close = difflib.get_close_matches(name[:64], known, n=1, cutoff=0.9 if " " in name else 0.8)
+    return close[0] if close and not re.search(r"\d", name) else None
 
 
 def _key(name: str) -> str:

@@ -1,5 +1,6 @@
 """Settings files: TOML in, validated trees out, and errors that name the file and the key."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +12,7 @@ from upright.errors import UprightError, suggest
 from upright.files import MEGABYTE, read_text
 
 SIZE_LIMIT = MEGABYTE
-LINE_LIMIT = 2000  # parsing a dotted key takes time that grows as the square of its depth
+DOT_LIMIT = 100  # in a line: parsing a dotted key takes the square of its depth in time and memory
 
 
 class Settings(BaseModel):
@@ -72,6 +73,11 @@ def locate(name_or_file: str | Path, built_in: Path, kind: str) -> Path:
     """The file of a built-in name in the folder `built_in`, or else the user's own file."""
     names = {path.stem: path for path in built_in.glob("*.toml")}
     if isinstance(name_or_file, str) and name_or_file.lower() in names:
+        if Path(name_or_file).is_file():
+            raise UprightError(
+                f"{name_or_file} is both a built-in {kind} and a file here; end the file's name "
+                f"in .toml"
+            )
         return names[name_or_file.lower()]
     if not Path(name_or_file).exists():
         known = ", ".join(sorted(names))
@@ -82,13 +88,16 @@ def locate(name_or_file: str | Path, built_in: Path, kind: str) -> Path:
 def read_toml(path: Path) -> dict[str, Any]:
     """The tables of a TOML file, with keys in lower case."""
     text = read_text(path, SIZE_LIMIT)
-    for number, line in enumerate(text.splitlines(), 1):
-        if len(line) > LINE_LIMIT:
-            raise UprightError(f"{path}: line {number} is longer than {LINE_LIMIT} characters")
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if line.count(".") > DOT_LIMIT:
+            raise UprightError(f"{path}: line {number} has more than {DOT_LIMIT} dots")
     try:
         tables: dict[str, Any] = _lower_keys(tomllib.loads(text))
     except ValueError as error:
-        raise UprightError(f"{path}: not valid TOML: {error}") from None
+        place = re.search(r"\(at line (\d+)", str(error))
+        culprit = f": {lines[int(place[1]) - 1].strip()[:100]!r}" if place else ""
+        raise UprightError(f"{path}: not valid TOML: {error}{culprit}") from None
     except RecursionError:
         raise UprightError(f"{path}: nested too deeply") from None
     return tables

@@ -28,7 +28,7 @@ def saved(folder, content):
         ("mass = 0.127", "mass = -1", "body.mass: Input should be greater than or equal to 0.0001"),
         ("mass = 0.127", "mass = nan", "body.mass: Input should be a finite number"),
         ("mass = 0.127", "mass = true", "body: mass must be a number"),
-        ("mass = 0.127", "mass = 0,127", "not valid TOML"),
+        ("mass = 0.127", "mass = 0,127", "'mass = 0,127'"),
         ("mass = 0.127", "mass = 0.127\nMass = 1", "Mass is given twice"),
         ("track = 0.077", "", "wheels.track: Field required"),
         ('"motor.stall_torque"', '"motor.torque"', "guesses: unknown key motor.torque"),
@@ -49,10 +49,10 @@ def test_a_bad_robot_file_names_the_file_and_the_key(tmp_path, old, new, message
         (
             "mass = [0.8, 1.3]",
             "mass = [1.3, 0.8]",
-            "phases[8].randomisation.mass: the range is rev",
+            "phases['mass and friction'].randomisation.mass: the range is rev",
         ),
-        ("mass = [0.8, 1.3]", "mass = [-1, 1]", "phases[8].randomisation.mass[1]"),
-        ("slope =", "slop =", "phases[8].randomisation: unknown key slop; did you mean slope?"),
+        ("mass = [0.8, 1.3]", "mass = [-1, 1]", "friction'].randomisation.mass[1]"),
+        ("slope =", "slop =", "friction'].randomisation: unknown key slop; did you mean slope?"),
         ('name = "motors"', 'name = "pushes"', "phases[9].name: each phase needs its own name"),
         ('activation = "hardtanh"', 'activation = "relu"', "policy: start_from_lqr needs"),
         ("format = 1", 'extends = "mine.toml"', "extends: a loop"),
@@ -87,9 +87,10 @@ def test_a_robot_file_means_the_same_however_an_editor_saved_it(tmp_path, conten
         (BALA2.encode("utf-16"), "not UTF-8"),
         (b"#" * 2_000_000, "larger than the limit of 1 MB"),
         (b"a = " + b"[\n" * 5000 + b"]\n" * 5000, "nested too deeply|not valid TOML"),
-        (b"a" + b".a" * 200_000 + b" = 1", "line 1 is longer than"),
+        (b"a" + b".a" * 200_000 + b" = 1", "line 1 has more than 100 dots"),
+        (b"a" + '."\u2028"'.encode() * 900 + b" = 1", "line 1 has more than 100 dots"),
     ],
-    ids=["utf-16", "huge", "deep arrays", "deep keys"],
+    ids=["utf-16", "huge", "deep arrays", "deep keys", "deep quoted keys"],
 )
 def test_unreadable_files_are_refused(tmp_path, content, message):
     with pytest.raises(UprightError, match=message):
@@ -122,6 +123,27 @@ def test_extending_changes_a_named_phase_and_those_after_it(tmp_path):
     mine = load_curriculum(saved(tmp_path, text + '[[phases]]\nname = "more"'))
     assert [phase.reward.pitch == 7 for phase in mine.phases] == [False] * 8 + [True] * 3
     assert mine.policy == load_curriculum("default").policy
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [("moters", "motors"), ("push", "pushes"), ("tire ridges", "tyre ridges"),
+     ("motors 2", None), ("large yaw commands", None), ("more motors", None)],
+)  # fmt: skip
+def test_a_mistyped_phase_is_not_added_as_a_new_one(tmp_path, name, meant):
+    path = saved(tmp_path, f'extends = "default"\n[[phases]]\nname = "{name}"')
+    if meant:
+        with pytest.raises(UprightError, match=f"did you mean '{meant}'"):
+            load_curriculum(path)
+    else:
+        assert [phase.name for phase in load_curriculum(path).phases] == [*ARTICLE_ORDER, name]
+
+
+def test_a_file_is_not_passed_over_for_the_built_in_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "kit").write_text(BALA2, "utf-8")
+    with pytest.raises(UprightError, match="both a built-in robot and a file"):
+        load_robot("kit")
 
 
 def test_the_fingerprint_follows_the_mechanics_alone():

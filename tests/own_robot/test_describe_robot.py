@@ -80,7 +80,7 @@ def test_any_name_and_heading_stay_text(tmp_path_factory, name, heading):
 
 def test_new_marks_only_what_was_not_given():
     given = "--mass 1.2 --size .08 .15 .2 --com-height .07 --wheel-diameter .065 --track .19 "
-    given += "--free-speed 280 --stall-torque .4 --gear-ratio 34 --board drv8833 --pins sda 16"
+    given += "--free-speed 280 --stall-torque .4 --gear-ratio 34 --board DRV8833 --pins SDA 16"
     assert main(["robot", "new", "tall.toml", *given.split()]) == 0
     robot = load_robot("tall.toml")
     assert (robot.name, robot.wheels.radius, robot.motor.free_speed) == ("tall", 0.0325, 280)
