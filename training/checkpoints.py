@@ -29,7 +29,8 @@ def save(model: BaseAlgorithm, path: Path) -> None:
 
 def load(model: BaseAlgorithm, path: Path) -> None:
     """Give a model the weights and the optimiser's state from a checkpoint, or else nothing."""
-    content, before = read_bytes(path, SIZE_LIMIT), copy.deepcopy(model.get_parameters())
+    content = read_bytes(path, SIZE_LIMIT)
+    before: dict[str, Any] = copy.deepcopy(model.get_parameters())
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > SIZE_LIMIT:

@@ -69,8 +69,8 @@ class Carts:
         if self.rig.integrator == "Euler":
             # MuJoCo moves by the new velocity; the textbook method, Gymnasium's too, by the old.
             self._qpos -= self.rig.period * (self._qvel - before)
-        beyond = np.abs(self._qpos) > self._limits
-        self.fallen |= beyond[:, 0] | beyond[:, 1]
+        if np.count_nonzero(beyond := np.abs(self._qpos) > self._limits):
+            self.fallen |= beyond[:, 0] | beyond[:, 1]
 
     def _rebuild(
         self,

@@ -18,11 +18,10 @@ from upright.cli import main
 from upright.envs.cartpole.fight import FightTask
 from upright.errors import GateError
 from upright.evaluation import cartpole_comparison
-from upright.evaluation.cartpole_show import open_show
+from upright.evaluation.watch import open_show
 from upright.export.onnx_runtime import onnx_function
 from upright.export.sources import export
 from upright.training.cartpole.learner import DqnLearner
-from upright.training.run import Run
 
 # Too short to learn from, with gates that anything passes.
 BRIEF = """
@@ -56,7 +55,7 @@ def scores_of(capsys, out, *arguments):
 
 
 def watch(path, steps, **sliders):
-    show = open_show(Run.open(path))
+    show = open_show(path)
     show.shove(1)
     for _ in range(steps):
         show.step(show.script(0) | sliders)

@@ -279,3 +279,18 @@ def test_a_dask_cluster_loses_a_worker_and_no_result(folder):
     assert ranking.results[0].outcome.cost < ranking.results[1].outcome.cost
     assert {load_policy(f"s/seed{seed}").origin["seed"] for seed in (0, 1)} == {"0", "1"}
     assert (ranking.best / "policy.h").exists()
+
+
+def test_a_scheduler_that_dies_ends_the_sweep_with_its_cause(folder, upright_cli):
+    command = [sys.executable, "-m", "dask", "scheduler", "--host", "127.0.0.1", "--port", "0"]
+    command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "at"]
+    with subprocess.Popen(command) as scheduler, ThreadPoolExecutor() as threads:
+        try:
+            at = folder / "at"
+            eventually(lambda: at.exists() and at.read_text().endswith("}"))
+            address = json.loads(at.read_text())["address"]
+            running = threads.submit(upright_cli, "sweep", "--scheduler", address, "--out", "s")
+            eventually(lambda: running.done() or (folder / "s/run.json").exists())
+        finally:
+            scheduler.kill()
+    assert "lost the Dask scheduler" in running.result().stderr

@@ -82,7 +82,7 @@ def learn(config: TdConfig, seed: int) -> Learned:
 
 
 def _pushes(states: Floats, advantage: Floats) -> Floats:
-    return (states @ advantage > 0) * 2.0 - 1
+    return np.where(states @ advantage > 0, 1.0, -1.0)
 
 
 def _first_failure(

@@ -1,10 +1,11 @@
 """Where jobs run: in processes on this machine, or on a Dask cluster."""
 
+import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from upright.envs.task import threads_for
@@ -44,9 +45,12 @@ def dask_pool(address: str, workers: int | None) -> Iterator[Pool]:
         raise UprightError(f"no Dask scheduler at {address}: {error}") from None
 
     def slots() -> int:
-        if client.status != "running":
-            raise UprightError(f"lost the Dask scheduler at {address}; continue with --resume")
-        return workers or max(sum(client.nthreads().values()), 1)
+        with suppress(OSError):
+            if client.status == "running":
+                return workers or max(sum(client.nthreads().values()), 1)
+        # Closing the client cancels its try at reconnecting, which it would log as a crash.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        raise UprightError(f"lost the Dask scheduler at {address}; continue with --resume")
 
     with client:  # closing it withdraws the jobs that are left
         if not client.nthreads():
