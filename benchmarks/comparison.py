@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from upright import evaluate
-from upright.evaluation.plots import draw_routine, render
+from upright.evaluation.bot_plots import draw_routine
+from upright.evaluation.plots import render
 from upright.evaluation.tables import margin_rows, score_rows
 from upright.files import write
 

@@ -1,6 +1,8 @@
 import sys
 from pathlib import Path
 
+FAILED = 3  # apart from 1 for an error and 2 for wrong arguments
+
 
 def main(
     sources: tuple[str, ...] = (),
@@ -12,6 +14,8 @@ def main(
     json: bool = False,
 ) -> None:
     """Score controllers beside the LQR on fresh simulated robots, and write report.html.
+
+    The exit status is 3 if the first controller fails.
 
     Args:
         sources: Run folders, policy.h files or a tutorial's actor.onnx; bundled unless given.
@@ -35,3 +39,5 @@ def main(
     else:
         print_evaluation(evaluation, Console())
     print("wrote", write_report(evaluation, folder), file=sys.stderr if json else sys.stdout)
+    if not evaluation.controllers[0].verdict.passed:
+        raise SystemExit(FAILED)

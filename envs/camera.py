@@ -54,6 +54,9 @@ class Camera:
     def _open(self) -> None:
         self._model = model = self._make_model()
         model.vis.global_.offwidth, model.vis.global_.offheight = self._width, self._height
+        # Detail that would not show, and would take half of a software renderer's time.
+        quality = model.vis.quality
+        quality.shadowsize, quality.numstacks, quality.numquads = max(self._width, 768), 6, 1
         self._data, self._scene = mujoco.MjData(model), mujoco.MjvScene(model, 1000)
         self._view = mujoco.MjvCamera()
         mujoco.mjv_defaultFreeCamera(model, self._view)
@@ -69,7 +72,7 @@ class Camera:
                 mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
                 self._opened = stack.pop_all()
         except (mujoco.FatalError, RuntimeError, AttributeError, ImportError) as error:
-            hint = "; with no display, install libosmesa6" if headless() else ""
+            hint = "; install libosmesa6, and set MUJOCO_GL=osmesa" * (sys.platform == "linux")
             raise UprightError(f"cannot start OpenGL ({error}){hint}") from None
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from upright.envs.cartpole.forces import Controller, ForceTask, greedy
 from upright.envs.cartpole.task import CartPoleTask
@@ -12,7 +12,7 @@ from upright.models.cartpole import SUTTON, CartPole
 from upright.network import Network
 from upright.training.cartpole.curriculum import Curriculum
 from upright.training.cartpole.lqr import Design
-from upright.training.run import MANIFEST, Run
+from upright.training.run import Run
 
 LQR, IMITATE, TD, DQN, FIGHT, COMPARE = (
     f"cartpole-{name}" for name in ("lqr", "imitate", "td", "dqn", "fight", "compare")
@@ -37,11 +37,11 @@ class Trained:
     def task(self, count: int, seed: int | None = None) -> ForceTask:
         """With `count` carts, under the conditions that the run ended with."""
         if self.run.manifest.kind in (DQN, FIGHT):
-            curriculum = Curriculum.parse(*self._setting("curriculum"))
+            curriculum = self.run.setting("curriculum", Curriculum)
             return curriculum.make_task(curriculum.phases[-1].standard, count, seed)
         if self.run.manifest.kind == TD:
             return CartPoleTask(count, seed, rig=SUTTON, levels=2, steps=100_000)
-        return CartPoleTask(count, seed, rig=Design.parse(*self._setting("design")).rig)
+        return CartPoleTask(count, seed, rig=self.run.setting("design", Design).rig)
 
     @property
     def rig(self) -> CartPole:
@@ -59,6 +59,3 @@ class Trained:
         if (self.network.sizes[0], self.network.sizes[-1]) != (len(task.inputs), outputs):
             raise UprightError(f"{self.run.path}: its network does not fit its settings")
         return self.network if direct else greedy(self.network, task.heads)
-
-    def _setting(self, name: str) -> tuple[Any, object]:
-        return self.run.manifest.settings.get(name), self.run.path / MANIFEST

@@ -23,7 +23,7 @@ class CartPoleShow:
     """A `Show` of one cart, or of both in a fight. A shove hits the first."""
 
     def __init__(self, run: Run) -> None:
-        self._run = Run(run.path.resolve(), run.manifest)  # runs/latest may come to mean another
+        self._run = run
         self._stage, trained = self._newest()
         self._controller = trained.controller
         self._task = task = trained.task(2 if isinstance(trained.sample, FightTask) else 1, 0)

@@ -64,7 +64,8 @@ def open_entrant(source: str | Path) -> Entrant:
         return _from_header(path)
     if path.is_file():
         raise UprightError(f"{path}: not a run folder, a policy.h or an actor.onnx")
-    return from_policy(path.resolve().name, load_policy(path), Run.open(path))
+    policy, path = load_policy(path), path.resolve()  # runs/latest may come to mean another
+    return from_policy(path.name, policy, Run.open(path))
 
 
 def line_up(

@@ -10,13 +10,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from upright.errors import UprightError
-from upright.evaluation import plots
+from upright.evaluation import bot_plots
 from upright.evaluation.comparison import Evaluation
 from upright.evaluation.learning import read_learning
 from upright.evaluation.margins import TRIES
+from upright.evaluation.plots import render
 from upright.evaluation.tables import margin_rows, score_rows
 from upright.evaluation.verdict import EVALUATION
-from upright.files import write
+from upright.files import write_pair
 from upright.training.run import MANIFEST
 
 REPORT = "report.html"
@@ -28,6 +29,8 @@ def report_folder(sources: Sequence[str | Path], out: str | Path | None = None) 
     """`out`, or else the first run folder among the sources, or else the current folder."""
     homes = (path if path.is_dir() else path.parent for path in map(Path, sources))
     folder = Path(out or next((home for home in homes if (home / MANIFEST).exists()), "."))
+    if folder.is_symlink():  # runs/latest moves on if another run starts meanwhile
+        folder = folder.resolve()
     if folder.is_file():
         raise UprightError(f"{folder}: is a file; --out takes a folder")
     for name, signature in SIGNATURES.items():
@@ -43,8 +46,8 @@ def report_folder(sources: Sequence[str | Path], out: str | Path | None = None) 
 def write_report(evaluation: Evaluation, out: str | Path) -> Path:
     """Write both files into a folder, and return the report's path."""
     folder = report_folder([], out)
-    write(folder / EVALUATION, evaluation.to_json() + "\n")
-    write(folder / REPORT, report_page(evaluation))
+    figures = f"{evaluation.to_json()}\n".encode()
+    write_pair(folder / REPORT, report_page(evaluation), folder / EVALUATION, figures)
     return folder / REPORT
 
 
@@ -61,16 +64,16 @@ def report_page(evaluation: Evaluation) -> str:
     return templates.get_template("report.html.jinja").render(
         evaluation=evaluation,
         trials=evaluation.trials,
-        colours=plots.colours(evaluation),
+        colours=bot_plots.colours(evaluation),
         scores=score_rows(evaluation),
         margins=margin_rows(evaluation),
         tries=TRIES,
-        routine=_embed(partial(plots.draw_routine, evaluation), 4.6),
-        recovery=_embed(partial(plots.draw_recovery, evaluation), 2.9),
-        margin_bars=_embed(partial(plots.draw_margins, evaluation), 2.2 + 0.5 * len(runs)),
-        battery=_embed(partial(plots.draw_battery, evaluation), 2.9),
+        routine=_embed(partial(bot_plots.draw_routine, evaluation), 4.6),
+        recovery=_embed(partial(bot_plots.draw_recovery, evaluation), 2.9),
+        margin_bars=_embed(partial(bot_plots.draw_margins, evaluation), 2.2 + 0.5 * len(runs)),
+        battery=_embed(partial(bot_plots.draw_battery, evaluation), 2.9),
         learning={
-            name: _embed(partial(plots.draw_learning, curve), 4.4)
+            name: _embed(partial(bot_plots.draw_learning, curve), 4.4)
             for name, curve in curves.items()
             if curve
         },
@@ -79,4 +82,4 @@ def report_page(evaluation: Evaluation) -> str:
 
 
 def _embed(draw: Callable[[Figure], None], height: float) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(plots.render(draw, height)).decode()}"
+    return f"data:image/svg+xml;base64,{b64encode(render(draw, height)).decode()}"

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest, quantile_test, sem, t
+from scipy.special import bdtr, ndtri, stdtrit  # scipy.stats takes half a second more to import
 
 from upright.envs.bot.controller import Controller
 from upright.evaluation.trials import STANDING, Trials
 from upright.models.dynamics import SHOVE_TIME
 from upright.network import Floats
+
+TAIL = 0.025  # the chance left outside each end of an interval
 
 
 class Estimate(NamedTuple):
@@ -85,15 +87,21 @@ def burdens(trials: Trials, scores: dict[str, Estimate]) -> dict[str, float]:
 
 
 def share(events: Floats) -> Estimate:
-    test = binomtest(int(events.sum()), len(events))
-    return Estimate(*map(float, (test.statistic, *test.proportion_ci(method="wilson"))))
+    """With Wilson's interval."""
+    count, seen, z = len(events), float(events.sum()), float(ndtri(1 - TAIL))
+    reach = z * math.sqrt(seen * (count - seen) / count + z**2 / 4)
+    low, high = ((seen + z**2 / 2 + side * reach) / (count + z**2) for side in (-1, 1))
+    return Estimate(seen / count, low if seen else 0, high if seen < count else 1)
 
 
 def median(values: Floats) -> Estimate:
     """The interval is between two of the values, so it holds for any distribution."""
-    return Estimate(*map(float, (np.median(values), *quantile_test(values).confidence_interval())))
+    outside = np.count_nonzero(bdtr(np.arange(len(values)), len(values), 0.5) <= TAIL)
+    return Estimate(float(np.median(values)), *np.sort(values)[[outside - 1, -outside]].tolist())
 
 
 def mean(values: Floats) -> Estimate:
-    centre, reach = float(values.mean()), float(sem(values) * t.ppf(0.975, len(values) - 1))
+    """With Student's interval."""
+    centre, count = float(values.mean()), len(values)
+    reach = float(stdtrit(count - 1, 1 - TAIL) * values.std(ddof=1) / math.sqrt(count))
     return Estimate(centre, max(centre - reach, 0), centre + reach)

@@ -22,13 +22,18 @@ NOTCHES = 4  # key presses from zero to a slider's end
 KEYS = (("I", "K"), ("L", "J"))  # for the first two sliders; WASD and arrows move viser's camera
 
 
+class _PrivateServer(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """Any page in the user's browser could ask viser for a public tunnel, button or not."""
+
+
 class Viewer:
     """viser's threads only queue what the user asks for; `advance` alone touches the show."""
 
     def __init__(self, show: Show, title: str, port: int) -> None:
         self.show = show
         with redirect_stdout(io.StringIO()):  # viser's banner
-            self.server = viser.ViserServer(HOST, port, title, verbose=False)
+            self.server = _PrivateServer(HOST, port, title, verbose=False)
         gui = self.server.gui
         gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(226, 84, 34))
         self._scene = WebScene(self.server, show.model)

@@ -13,6 +13,7 @@ from upright.envs.camera import headless
 from upright.errors import UprightError
 from upright.evaluation.bot_show import BotShow
 from upright.evaluation.show import Show
+from upright.export.sources import NETWORK
 from upright.extras import require
 from upright.models.robot import load_robot
 from upright.training.run import LOCK, Run
@@ -25,17 +26,19 @@ def open_show(run: str | Path | None = None, robot: str | Path | None = None) ->
     if run is None:
         return BotShow(None, other)
     opened = Run.open(run)
-    if opened.manifest.kind.startswith("cartpole"):
-        from upright.evaluation import cartpole_show
-
-        if other:
-            raise UprightError(f"{run}: --robot is for balance bots, and this is a cart-pole run")
-        return cartpole_show.open_show(opened)
-    if opened.manifest.kind in BOT_KINDS and not (opened.has(POLICY) or opened.has(LATEST_POLICY)):
+    opened = Run(opened.path.resolve(), opened.manifest)  # runs/latest may come to mean another
+    cartpole = opened.manifest.kind.startswith("cartpole")
+    if cartpole and other:
+        raise UprightError(f"{run}: --robot is for balance bots, and this is a cart-pole run")
+    if (cartpole or opened.manifest.kind in BOT_KINDS) and _just_started(opened):
         print("waiting for the first phase to pass", file=sys.stderr)
-        while not (opened.has(POLICY) or opened.has(LATEST_POLICY)) and _in_training(opened):
+        while _just_started(opened):
             time.sleep(0.5)
-    return BotShow(opened.path.resolve(), other)  # runs/latest may come to mean another
+    if cartpole:
+        from upright.evaluation.cartpole_show import CartPoleShow
+
+        return CartPoleShow(opened)
+    return BotShow(opened.path, other)
 
 
 def watch(
@@ -77,9 +80,12 @@ def watch_on_film(
     film(open_show(run, robot), Path(path), seconds, width)
 
 
-def _in_training(run: Run) -> bool:
+def _just_started(run: Run) -> bool:
+    """Whether a run is in training, and has no controller yet."""
+    if any(map(run.has, (POLICY, NETWORK, LATEST_POLICY))):
+        return False
     try:
         with FileLock(run.path / LOCK).acquire(blocking=False):
             return False
-    except Timeout:
-        return True
+    except OSError as error:  # any other is a folder that we may only read
+        return isinstance(error, Timeout)

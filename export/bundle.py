@@ -13,7 +13,7 @@ from upright.export.native import CompiledController, CompiledNetwork, find_comp
 from upright.export.onnx_runtime import onnx_function
 from upright.export.onnx_writer import to_onnx
 from upright.export.proof import Function, Proof, prove_agreement, prove_closed_loop
-from upright.files import replacing
+from upright.files import write_pair
 from upright.network import Floats, Network, clamp
 
 HEADER, MODEL = "policy.h", "policy.onnx"
@@ -60,15 +60,6 @@ def export_network(
 def prove_actor(functions: Mapping[str, Function], header: str, network: Network) -> Proof:
     compiled = CompiledNetwork.of_actor(header, network.sizes[-1]) if find_compiler() else None
     return prove_agreement(functions, compiled, np.ones(network.sizes[0]))
-
-
-def write_pair(main: Path, text: str, companion: Path, content: bytes) -> None:
-    """Replace two files that belong together. A crash may leave one, but never old beside new."""
-    with replacing(companion) as second:
-        second.write_bytes(content)
-        with replacing(main) as first:
-            first.write_bytes(text.encode())
-            companion.unlink(missing_ok=True)
 
 
 def _functions(reference: Function, trained: Function | None, model: bytes) -> dict[str, Function]:

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from upright.envs.bot.controller import Readings
-from upright.errors import UprightError
+from upright.errors import MachineError, UprightError
 from upright.network import Floats
 
 BATCH = Path(__file__).with_name("templates") / "batch.c"
@@ -38,7 +38,7 @@ def compile_c(sources: Iterable[Path], headers: Mapping[str, str], flags: Iterab
         command = [*compiler, "-I", folder, *flags, "-o", str(output), *map(str, sources)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode:
-            raise UprightError(f"the C compiler failed:\n{result.stderr[:2000]}")
+            raise MachineError(f"the C compiler failed:\n{result.stderr[:2000]}")
         return output.read_bytes()
 
 
@@ -49,7 +49,7 @@ def load_library(binary: bytes) -> ctypes.CDLL:
         try:
             return ctypes.CDLL(str(Path(folder, "library.so")))
         except OSError as error:
-            raise UprightError(f"the compiled C does not load: {error}") from None
+            raise MachineError(f"the compiled C does not load: {error}") from None
 
 
 def compile_library(
@@ -76,7 +76,10 @@ class CompiledController:
             np.zeros((count, 2), np.int32),
         )
         self._duty = np.zeros((count, 2), np.float32)
-        self._buffers = [array.ctypes for array in (self._signals, self._ticks, self._duty)]
+        self._buffers = [
+            array.ctypes.data_as(ctypes.c_void_p)
+            for array in (self._signals, self._ticks, self._duty)
+        ]
 
     def step(self, readings: Readings, command: Floats) -> Floats:
         np.concatenate([readings.accel, readings.gyro, command], axis=1, out=self._signals)

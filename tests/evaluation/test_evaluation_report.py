@@ -6,9 +6,11 @@ import io
 import json
 import re
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
+from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from upright import train
@@ -57,7 +59,22 @@ def test_a_whole_evaluation(evaluated, tmp_path, monkeypatch):
     check_the_figures(data)
     check_the_terminal(evaluation)
     check_the_page((run / "report.html").read_text("utf-8"))
+    check_on_a_phone(run / "report.html")
     assert json.loads((run / "evaluation.json").read_text("utf-8")) == data
+
+    # The first controller sets the exit status, and its run gets the report wherever a link goes.
+    latest, first = tmp_path / "latest", shutil.copytree(run, tmp_path / "first")
+    latest.symlink_to(first)
+
+    def limp_first(*_, **__):
+        latest.unlink()
+        latest.symlink_to(run)
+        return replace(evaluation, controllers=evaluation.controllers[1:])
+
+    monkeypatch.setattr(comparison, "evaluate", limp_first)
+    with pytest.raises(SystemExit, match="3"):
+        main(["eval", str(latest)])
+    assert "<title>limp.h" in (first / "report.html").read_text("utf-8")
 
     # A verdict from fewer robots than usual does not stand in for the real one.
     monkeypatch.setattr(verdict, "score", lambda *_: 1 / 0)
@@ -109,6 +126,16 @@ def check_the_page(page):
     pictures = [base64.b64decode(s.removeprefix("data:image/svg+xml;base64,")) for s in sources]
     assert len(pictures) == 5
     assert all(b"<svg" in picture for picture in pictures)
+
+
+def check_on_a_phone(report):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.set_default_timeout(180_000)
+        page.goto(report.as_uri())
+        edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+        assert max(page.locator("td, img").evaluate_all(edges)) <= 390
 
 
 @pytest.mark.parametrize("name", ["report.html", "evaluation.json"])

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -107,6 +108,14 @@ def test_intervals_match_the_textbook():
     assert median(np.arange(1.0, 21)) == (10.5, 6, 15)  # the sign test's table, for n = 20
     assert median(np.array([*range(1, 13), *[np.inf] * 8])) == (10.5, 6, np.inf)
     assert mean(np.array([9.0, 11] * 5)) == pytest.approx((10, 10 - 0.754, 10 + 0.754), abs=1e-3)
+
+
+@given(st.integers(16, 2000), st.floats(0, 1))
+def test_intervals_match_scipys(count, chance):
+    values = np.random.default_rng(count).random(count)
+    test = scipy.stats.binomtest(int((values < chance).sum()), count)
+    assert share(values < chance)[1:] == pytest.approx(tuple(test.proportion_ci(method="wilson")))
+    assert median(values)[1:] == tuple(scipy.stats.quantile_test(values).confidence_interval())
 
 
 def test_a_tutorial_actor_gets_raw_inputs_and_its_duties_are_clamped(tmp_path):

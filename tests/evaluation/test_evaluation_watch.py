@@ -1,5 +1,6 @@
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -11,13 +12,15 @@ import mujoco
 import numpy as np
 import psutil
 import pytest
+import viser
 from PIL import Image, ImageSequence
 from playwright.sync_api import sync_playwright
 
-from upright import UprightError, load_robot
+from upright import UprightError, cartpole, load_robot
 from upright.cli import main
 from upright.evaluation.viewer import Viewer
 from upright.evaluation.watch import open_show
+from upright.export.sources import NETWORK
 from upright.models.looks import dressed_bot
 from upright.models.mjcf import bot_spec
 from upright.training.bot_lqr import design_lqr
@@ -100,8 +103,18 @@ def test_a_run_is_followed_while_it_trains(tmp_path):
         open_show(run.path)
 
 
-def test_the_viewer_keeps_to_loopback_and_follows_the_robot():
+def test_a_cart_pole_run_is_awaited_too(tmp_path):
+    done = cartpole.lqr(out=tmp_path / "done").path
+    manifest = Run.open(done).manifest
+    with Run.claim(tmp_path / "run", manifest.kind, 0, manifest.settings) as run:
+        threading.Timer(0.3, (done / NETWORK).replace, [run.path / NETWORK]).start()
+        assert "falls: 0" in open_show(run.path).status()
+
+
+def test_the_viewer_keeps_to_loopback_and_follows_the_robot(monkeypatch):
+    monkeypatch.setattr(viser._viser, "ViserTunnel", lambda *_: pytest.fail("it went public"))
     with closing(Viewer(open_show(), "run", 0)) as viewer:
+        viewer.server.request_share_url()  # as any connected page can ask
         port = viewer.server.get_port()
         sockets = psutil.Process().net_connections()
         assert {one.laddr.ip for one in sockets if one.laddr.port == port} == {"127.0.0.1"}
@@ -158,6 +171,18 @@ for name in "é b.GIF", "-a.mp4":
     assert orange.mean(axis=(1, 2)).min() > 0.02, "the robot is in every frame"
     assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "-a.mp4")[0] == 12
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.mp4"])
+def test_a_film_that_does_not_fit_on_the_disk_replaces_nothing(name, tmp_path, upright_cli):
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    (tmp_path / name).write_text("the last take")
+    options = {"preexec_fn": fill_up, "env": os.environ | {"MESA_SHADER_CACHE_DISABLE": "true"}}
+    result = upright_cli("watch", "--film", name, "--seconds", 0.2, "--width", 96, **options)
+    assert result.returncode == 1 and f"cannot write {name}" in result.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["the last take"]
 
 
 @pytest.mark.parametrize(

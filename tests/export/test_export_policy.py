@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from upright.envs.bot.policy import Policy
 from upright.envs.bot.rig import Rig
 from upright.export import bundle
 from upright.export.bundle import export_policy
-from upright.export.header import policy_header
+from upright.export.header import actor_header, policy_header
 from upright.export.native import CompiledController, compile_c
 from upright.export.onnx_runtime import onnx_function
 from upright.export.sources import export
@@ -242,6 +243,13 @@ def test_a_disagreement_is_refused_and_nothing_is_written(tmp_path, monkeypatch)
     with pytest.raises(UprightError, match="export refused"):
         export_policy(policy, tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("sizes", [(1, 2049), (1,) * 258, (2000, 2001)])
+def test_a_network_past_the_limits_is_refused(sizes):
+    layers = (Layer(np.ones((b, a)), np.zeros(b)) for a, b in pairwise(sizes))
+    with pytest.raises(UprightError, match="over the limit"):
+        actor_header(Network(tuple(layers)), {})
 
 
 def test_a_network_cannot_hold_a_nan():
