@@ -77,7 +77,3 @@ class CartPoleShow:
         run = self._run
         stage = "" if run.has(NETWORK) else f"unfinished, phases passed: {len(read_history(run))}"
         return stage, Trained.load(run, unfinished=True)
-
-
-def open_show(run: Run) -> CartPoleShow:
-    return CartPoleShow(run)
