@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -166,6 +167,12 @@ def test_any_setting_can_be_named():
     assert {phase.reward.pitch for phase in curriculum.phases} == {7}
     assert [phase.learning_rate[1] == 0.125 for phase in curriculum.phases[-2:]] == [False, True]
     assert (robot.body.com_height, curriculum.phases[0].steps) == (0.03, 5)
+
+
+def test_the_manuals_search_file_fits_the_default_curriculum(jobs, folder):
+    page = (Path(__file__).parents[2] / "docs/sweeps.md").read_text("utf-8")
+    (folder / "search.toml").write_text(page.split("```toml")[1].split("```")[0])
+    assert len(sweep(search="search.toml", trials=1, quiet=True).results[0].values) == 6
 
 
 def test_a_search_file_may_come_from_windows(folder):
