@@ -16,7 +16,7 @@ from upright.settings import SIZE_LIMIT, read_toml
 
 COMMENT_COLUMN = 24
 FRAME = "SI units unless stated. x is forward, y left and z up, from the centre of the axle."
-GUESSES = "Not measured, so training varies them more widely. `upright identify` shortens the list."
+GUESSES = "Not measured. Take off what you correct by hand; `upright identify` does so too."
 COMMENTS = {
     "body.mass": "kg, everything but the wheels",
     "body.size": "depth, width, height",
@@ -34,6 +34,7 @@ COMMENTS = {
     "motor.stiction": "further share that starting from rest takes",
     "motor.mismatch": "(left - right) / their mean speed",
     "encoder.ticks_per_turn": "of the wheel, counting every edge of both channels",
+    "imu.position": "measure its height: a few cm off can make the robot shake",
     "imu.gyro_bias": "rad/s left over after the calibration at boot",
     "board.kind": "bala2, tb6612, l298n or drv8833",
     "board.pins.sda": "GPIO numbers",

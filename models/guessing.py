@@ -49,10 +49,12 @@ def describe(
     motor = {key: given(getattr(measured, key), usual[key], f"motor.{key}") for key in usual}
     usual_ticks = 4 * PULSES * motor["gear_ratio"]
     ticks = given(measured.ticks_per_turn, usual_ticks, "encoder.ticks_per_turn")
+    imu_height = given(measured.imu_height, com_height, "imu.position")
     tables = {
         "body": {"mass": mass - 2 * wheel_mass, "size": size, "com_height": com_height},
         "wheels": {"radius": radius, "width": width, "track": track, "mass": wheel_mass},
         "motor": motor,
+        "imu": {"position": (0, 0, imu_height)},
     }
     usual_pins = next((p for kind, p in SUGGESTED_PINS.items() if kind in board.lower()), {})
     wiring = usual_pins | {key.lower(): pin for key, pin in (pins or {}).items()}

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from upright.errors import UprightError
 
-LENGTHS = ("size", "com_height", "wheel_diameter", "wheel_width", "track")
+LENGTHS = ("size", "com_height", "imu_height", "wheel_diameter", "wheel_width", "track")
 LONGEST, HEAVIEST, STEEL = 2.5, 150.0, 7900.0  # m, kg, kg/m³
 
 
@@ -19,6 +19,8 @@ class Measurements:
     """The body's depth, width and height, in m."""
     com_height: float | None = None
     """The body's centre of mass above the axle, in m."""
+    imu_height: float | None = None
+    """The IMU chip above the axle, in m; negative if below."""
     wheel_diameter: float | None = None
     """In m."""
     wheel_width: float | None = None
@@ -41,9 +43,9 @@ class Measurements:
         for key, value in asdict(self).items():
             option = "--" + key.replace("_", "-")
             for number in value if isinstance(value, tuple | list) else [value]:
-                if number is not None and not 0 < number < math.inf:
+                if number is not None and key != "imu_height" and not 0 < number < math.inf:
                     raise UprightError(f"{option} must be above 0")
-                if number and key in LENGTHS and number > LONGEST:
+                if number and key in LENGTHS and abs(number) > LONGEST:
                     raise UprightError(f"{option} is in metres: {number:g} mm is {number / 1000:g}")
         if self.mass and self.mass > (STEEL * math.prod(self.size) if self.size else HEAVIEST):
             raise UprightError(f"--mass is in kg: {self.mass:g} g is {self.mass / 1000:g}")

@@ -68,7 +68,8 @@ class Encoder(Settings):
 
 
 class Imu(Settings):
-    position: tuple[Offset, Offset, Offset] = (0, 0, 0)
+    # No default: the estimator takes out what tipping adds to the accelerometer at this height.
+    position: tuple[Offset, Offset, Offset]
     # rad/s left over after the calibration at boot
     gyro_bias: Annotated[float, Field(ge=-0.2, le=0.2)] = 0
 
@@ -88,7 +89,7 @@ class Robot(Settings):
     wheels: Wheels
     motor: Motor
     encoder: Encoder
-    imu: Imu = Field(default_factory=Imu)
+    imu: Imu
     limits: Limits = Field(default_factory=Limits)
     board: Board | None = None  # only flashing needs it
 

@@ -62,14 +62,16 @@ def reduce(assembly: Assembly, stance: Stance, scale: float, mass: float | None)
     guesses += [key for key in UNMEASURED if key.removeprefix("motor.") not in declared]
     guesses += ["motor.gear_ratio", "encoder.ticks_per_turn"]
     imu = _imu(assembly, stance)
-    guesses += ["imu.position"] if imu is None else []
+    if imu is None:
+        imu = np.array([0, 0, body["com_height"] / scale])
+        guesses.append("imu.position")
     return {
         "guesses": guesses,
         "body": body,
         "wheels": wheels,
         "motor": typical | {"gear_ratio": GEAR_RATIO} | declared,
         "encoder": {"ticks_per_turn": TICKS_PER_TURN},
-        "imu": {} if imu is None else {"position": np.round(imu * scale, 6)},
+        "imu": {"position": np.round(imu * scale, 6)},
     }
 
 

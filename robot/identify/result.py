@@ -38,7 +38,7 @@ QUANTITIES = {
     "imu.gyro_bias": Quantity("gyro bias", "°/s", 180 / math.pi, STANDING),
     "balance_point": Quantity("balance point", "° forwards", 180 / math.pi, STANDING),
 }
-NEVER = "These logs cannot show masses, sizes, the stall torque or the encoder's counts a turn."
+NEVER = "These logs cannot show masses, sizes, the IMU's height, stall torque or counts a turn."
 SURPRISING = 1.6  # times the free speed in the file
 
 

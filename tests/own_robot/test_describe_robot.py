@@ -87,7 +87,17 @@ def test_new_marks_only_what_was_not_given():
     assert Dynamics(robot).mass == pytest.approx(1.2)
     assert (robot.board.kind, robot.board.pins.sda) == ("drv8833", 16)
     assert robot.encoder.ticks_per_turn == 44 * 34
-    assert robot.guesses == ("wheels.width", "wheels.mass", "encoder.ticks_per_turn", *UNMEASURED)
+    unsaid = ("wheels.width", "wheels.mass", "encoder.ticks_per_turn", "imu.position")
+    assert robot.guesses == (*unsaid, *UNMEASURED)
+    assert robot.imu.position == (0, 0, 0.07)
+
+
+@pytest.mark.parametrize("height", [0.15, 0, -0.01])
+def test_new_takes_the_imus_height(height):
+    assert main(["robot", "new", "--imu-height", str(height)]) == 0
+    robot = load_robot("robot.toml")
+    assert robot.imu.position == (0, 0, height)
+    assert "imu.position" not in robot.guesses
 
 
 def test_new_copies_a_built_in_robot_and_overwrites_nothing(capsys):

@@ -289,6 +289,12 @@ def test_a_mass_in_grams_is_named(save):
     assert not noted(imported, "life size")
 
 
+def test_a_missing_imu_is_guessed_at_the_centre_of_mass(save):
+    robot = import_model(save(urdf()), scale=2).robot
+    assert robot.imu.position == (0, 0, 0.16)
+    assert "imu.position" in robot.guesses
+
+
 def test_a_turned_imu(save):
     site = '<site name="s" pos=".02 0 .05" euler="0 0 90"/>'
     text = mjcf(chassis=CHASSIS + site, more='<sensor><gyro site="s"/></sensor>')
