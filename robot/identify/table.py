@@ -20,6 +20,7 @@ SIZE_LIMIT = 500 * MEGABYTE  # about five hours of `upright record`
 LINE_LIMIT = 10_000  # characters
 HEAD = 100  # lines in which the header is sought
 CHUNK = 500  # rows held as text at a time
+WORD = "U12"
 DELIMITERS = ";\t,| "
 # A line, less the time stamp that Arduino's and PlatformIO's serial monitors put before it.
 _LINE = re.compile(r"(?:\d\d:\d\d:\d\d\.\d+ -?> )?([^\r\n]+)")
@@ -65,7 +66,7 @@ def read_table(path: Path, hints: Hints) -> Table:
 
 
 def _convert(rows: Iterator[Row], roles: dict[str, int], delimiter: str) -> dict[str, NDArray[Any]]:
-    parts: dict[str, list[NDArray[Any]]] = {role: [] for role in roles}
+    packed = {role: bytearray() for role in roles}  # grows in place, where joining would copy
     mark = None
     while chunk := list(itertools.islice(rows, CHUNK)):
         cells = list(itertools.zip_longest(*chunk, fillvalue=""))
@@ -73,10 +74,9 @@ def _convert(rows: Iterator[Row], roles: dict[str, int], delimiter: str) -> dict
         numeric = [cells[i] for role, i in roles.items() if role not in TEXT]
         mark = mark or decimal_mark(numeric, delimiter)  # a log may begin in whole numbers
         for role, i in roles.items():
-            parts[role].append(
-                _words(cells[i]) if role in TEXT else to_numbers(cells[i], mark or ".")
-            )
-    return {role: np.concatenate(parts.pop(role)) for role in roles}
+            values = _words(cells[i]) if role in TEXT else to_numbers(cells[i], mark or ".")
+            packed[role] += values.tobytes()
+    return {role: np.frombuffer(packed[role], WORD if role in TEXT else float) for role in roles}
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -159,4 +159,4 @@ def _digits(cell: str) -> int:
 
 
 def _words(cells: Sequence[str]) -> NDArray[np.str_]:
-    return np.strings.lower(np.strings.strip(np.array(cells, dtype="U12")))
+    return np.strings.lower(np.strings.strip(np.array(cells, dtype=WORD))).astype(WORD)
