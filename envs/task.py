@@ -91,6 +91,7 @@ def threads_for(steps: int) -> int:
 def check_stable(sim: Batch) -> None:
     """Raise if a simulation blew up, which MuJoCo would hide by resetting it."""
     if np.count_nonzero(sim.warning):
+        sim.warning[:] = 0  # or a reset would not mend it
         raise UprightError(
             "the simulation diverged or was given a NaN; check the actions, and that the robot's "
             "masses, sizes and torques fit each other"

@@ -109,9 +109,8 @@ class Trials:
         rig = Rig(self.plant(self.robots, self.everyday), controller)
         self.hold(rig, 2 * SETTLING)
         start = rig.plant.position.copy()
-        duty = self.hold(rig, STANDING).duty
+        jitter = self.hold(rig, STANDING).jitter()
         drift = np.linalg.norm(rig.plant.position - start, axis=1)
-        jitter = np.sqrt(np.square(np.diff(duty, axis=0)).mean(axis=(0, 2)))
         squares = [
             self.hold(rig, LEG, stick).square_error(self.full_stick * stick, self.seconds(SETTLING))
             for stick in ROUTE

@@ -117,5 +117,5 @@ def run_phases(
         with Progress(console=console, transient=True, refresh_per_second=4, disable=quiet) as bars:
             return PhaseRunner(run, learner, bars).complete(phases)
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"continue with --resume --out {run.path}")
+        interrupt.add_note(run.how_to_resume)
         raise

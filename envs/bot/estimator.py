@@ -52,7 +52,8 @@ class Estimator(ABC):
 
     def scaled(self, ids: Ids | slice = slice(None)) -> Floats:
         """The inputs in their usual sizes, one robot to a column."""
-        return self.inputs[:, ids] * self.scales[:, None]
+        scaled: Floats = self.inputs[:, ids] * self.scales[:, None]
+        return scaled
 
     def duty(self, actions: Floats) -> Floats:
         return clamp(self.mixing.dot(clamp(actions, 1.0).T), 1.0).T

@@ -105,14 +105,17 @@ class FusionEstimator(Estimator):
         self._follow(s, *m.unpack(command))
         s.speed_error, s.yaw_error = s.speed - s.speed_target, s.yaw_rate - s.yaw_target
         # Distance comes from the encoders, which do not drift; heading from the gyro, which
-        # does not slip.
-        distance_error = s.distance_error + travel - s.speed_target * PERIOD
-        s.distance_error = m.clamp(distance_error, k.distance_limit)
+        # does not slip. Ground that is lost to a hard shove, or to finding the balance point, is
+        # let go.
+        calm = m.min(2 - abs(s.speed_error) * k.shove_fade, s.age - k.balance_found)
+        lost = m.max(m.min(calm, 1), 0) * (travel - s.speed_target * PERIOD)
+        s.distance_error = m.clamp(s.distance_error + lost, k.distance_limit)
         s.heading_error = m.clamp(s.heading_error + s.yaw_error * PERIOD, k.heading_limit)
         self._state[:] = np.array([*vars(s).values()]).reshape(self._state.shape)
 
     def lag(self) -> Floats:
-        return self._integrals / self._integral_limits
+        shares: Floats = self._integrals / self._integral_limits
+        return shares
 
     def _observe_motion(self, s: State, readings: Readings) -> Value:
         """Integrate the IMU, and correct speed and pitch by how far the wheels disagree.

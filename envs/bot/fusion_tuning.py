@@ -18,6 +18,11 @@ def _share(seconds: float) -> float:
     return 1 - math.exp(-PERIOD / seconds)
 
 
+def _usual_speed(dynamics: Dynamics) -> float:
+    """Full stick, unless that is set far below what the robot needs for balancing."""
+    return max(dynamics.speed_limit, dynamics.top_speed / 2.5)
+
+
 def _observer(dynamics: Dynamics, fast: float) -> dict[str, float]:
     wheels, (_, imu_left, imu_height) = dynamics.robot.wheels, dynamics.robot.imu.position
     slow = 2.5  # the pole with which pitch is corrected, 1/s
@@ -53,6 +58,7 @@ def _model(dynamics: Dynamics) -> dict[str, float]:
         "drag_limit": 0.5,  # duty; more than this in one step is a shove, not drag
         "surprise_limit": 0.3,  # rad; likewise for the balance point
         "balance_first": 0.25 * response_steps,  # steps that its average spans
+        "balance_found": 1.25 * response_steps,
         "balance_last": 10 * response_steps,
         "balance_growth": 0.5,
     }
@@ -71,6 +77,7 @@ def _targets(dynamics: Dynamics) -> dict[str, float]:
         "yaw_smoothing": _share(0.06 * response),
         "change_limit": 0.35 * speed,  # with the easing, this bounds the acceleration
         "distance_limit": 0.7 * speed * response,
+        "shove_fade": 4 / _usual_speed(dynamics),  # from a quarter of that speed to a half
         "heading_limit": 0.4 * yaw * response,
         "load_lag": _share(0.6 * motor_lag + robot.motor.delay),
         "load_limit": dynamics.cruising_duty,
@@ -89,7 +96,7 @@ def _units(dynamics: Dynamics, pole: float) -> dict[str, float]:
         "balance": lean,
         "drag": 0.2,
         "slip": 2 / pole**2,
-        "speed_error": 0.4 * max(speed, dynamics.top_speed / 2.5),
+        "speed_error": 0.4 * _usual_speed(dynamics),
         "yaw_error": 0.4 * yaw,
         "distance_error": 0.5 * speed * response,
         "heading_error": 0.2 * yaw * response,

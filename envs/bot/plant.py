@@ -20,7 +20,7 @@ DRAWN = (
     *("mass", "inertia", "com_height", "balance_point", "payload", "friction", "slope"),
     *("motor_gain", "motor_torque", "motor_lag", "motor_mismatch", "gear_friction", "stiction"),
     *("dead_band", "delay", "extra_delay", "motor_noise", "ridge_torque", "start_lean"),
-    *("encoder_noise", "imu_tilt", "gyro_noise", "accel_noise", "pitch_noise"),
+    *("encoder_noise", "imu_tilt", "imu_height", "gyro_noise", "accel_noise", "pitch_noise"),
 )
 
 
@@ -75,6 +75,7 @@ class Plant:
         """
         low, high = self._bounds
         self._drawn[:, ids] = low + (high - low) * self.rng.random((len(low), len(ids)))
+        self._draw_outliers(ids)
         for name, values in (fixed or {}).items():
             self.drawn[name][ids] = values
         drawn = dict(zip(self.drawn, self._drawn[:, ids], strict=True))
@@ -134,6 +135,13 @@ class Plant:
         """(count, 2) speed along the heading in m/s, and yaw rate to the left in rad/s."""
         across = self._velocity[:2] * self._rotation[1::-1, 1]  # crossed with the axle
         return np.array([across[0] - across[1], np.add.reduce(self._spin * self._rotation[2])]).T
+
+    def _draw_outliers(self, ids: Ids) -> None:
+        if ranges := self.ranges.outliers.ranges:
+            kinds = self.rng.random(len(ids)) // (self.ranges.outliers.share / len(ranges))
+            for kind, (name, bounds) in enumerate(ranges.items()):
+                chosen = ids[kinds == kind]
+                self.drawn[name][chosen] = self.rng.uniform(*bounds, len(chosen))
 
     def _draw_body(self, ids: Ids, drawn: dict[str, Floats]) -> None:
         body, chassis = self.robot.body, self.model.body("chassis").id

@@ -1,4 +1,4 @@
-"""What a critic may see and a robot cannot: the true state, and the flaws that it was drawn with."""
+"""What a critic may see and a robot cannot: the true state, and the flaws it was drawn with."""
 
 import numpy as np
 

@@ -27,9 +27,28 @@ COVERS = {
     "motor.friction": "gear_friction",
     "motor.stiction": "stiction",
     "motor.mismatch": "motor_mismatch",
+    "imu.position": "imu_height",
     "imu.gyro_bias": "gyro_bias",
 }
 GUESS_WIDENING = 1.4
+
+
+class Outliers(Settings):
+    """A `share` of the robots take one value from one of these ranges, in place of the usual one.
+
+    That teaches margins. Widening every range would instead fill training with hopeless robots.
+    """
+
+    share: Share = 0
+    delay: Range[Amount] | None = None
+    payload: Range[Amount] | None = None
+    friction: Range[Scale] | None = None
+    slope: Range[Shift] | None = None
+    motor_gain: Range[Scale] | None = None
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return self.model_dump(exclude={"share"}, exclude_none=True) if self.share else {}
 
 
 class DomainRandomConfig(Settings):
@@ -61,6 +80,7 @@ class DomainRandomConfig(Settings):
     whole_ticks: bool = True
     encoder_noise: Range[Amount] = (0, 0)  # deviation of the wheel speed, rad/s
     imu_tilt: Range[Shift] = (0, 0)  # rad about y
+    imu_height: Range[Scale] = (1, 1)  # scale, from the axle
     gyro_bias: Range[Shift] = (0, 0)  # rad/s, on each axis
     gyro_noise: Range[Amount] = (0, 0)  # deviation, rad/s
     accel_noise: Range[Amount] = (0, 0)  # deviation, m/s²
@@ -75,6 +95,8 @@ class DomainRandomConfig(Settings):
     ridge_probability: Share = 0.05  # a step
 
     start_lean: Range[Shift] = (0, 0)  # share of the steepest lean, from the balance point
+
+    outliers: Outliers = Field(default_factory=Outliers)
 
     def widened_for(self, robot: Robot) -> Self:
         """The same, with wider ranges around the values that the robot file marks as guesses."""

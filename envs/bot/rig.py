@@ -38,6 +38,12 @@ class Trace(NamedTuple):
         mean_square: Floats = np.square(smoothed).mean(axis=0)
         return mean_square
 
+    def jitter(self, settling: float = 0) -> Floats:
+        """Each robot's RMS change of duty between steps, from `settling` seconds on."""
+        changes = np.diff(self.duty[steps_in(settling) :], axis=0)
+        jitter: Floats = np.sqrt(np.square(changes).mean(axis=(0, 2)))
+        return jitter
+
 
 class Rig:
     """A robot that falls stays in `fallen`, with its motors off."""

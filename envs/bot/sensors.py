@@ -31,6 +31,8 @@ class Sensors:
         self._tilt[ids] = tilt = drawn["imu_tilt"]
         mounting = self._sim.expand("site_quat")[:, self._site]
         mounting[ids, 0], mounting[ids, 2] = np.cos(tilt / 2), np.sin(tilt / 2)
+        height = self._dynamics.robot.imu.position[2] * drawn["imu_height"]
+        self._sim.expand("site_pos")[ids, self._site, 2] = height
         self._bias[GYRO, ids] = rng.uniform(*self._ranges.gyro_bias, (3, len(ids)))
         self._bias[PITCH_RATE, ids] += self._dynamics.robot.imu.gyro_bias
         self._noise[ACCEL, ids], self._noise[GYRO, ids] = drawn["accel_noise"], drawn["gyro_noise"]

@@ -100,6 +100,8 @@ class BalanceTask(Task):
         return self._observe(ids)
 
     def step(self, actions: NDArray[Any]) -> Outcome:
+        if actions.shape != (self.count, 2) or np.count_nonzero(np.isnan(actions)):
+            raise UprightError("each robot's action is two numbers, drive and turn, and not NaN")
         plant, duty = self.plant, self.estimator.duty(actions)
         self._shove()
         plant.step(duty)

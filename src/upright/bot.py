@@ -46,7 +46,8 @@ class Result:
                 f"  speed error  {scores['speed_error'] * dynamics.speed_limit:.3f} m/s"
                 f"    (full stick is {dynamics.speed_limit:.2f})\n"
                 f"  yaw error    {scores['yaw_error'] * dynamics.yaw_limit:.3f} rad/s"
-                f"  (full stick is {dynamics.yaw_limit:.2f})"
+                f"  (full stick is {dynamics.yaw_limit:.2f})\n"
+                f"  jitter       {scores['jitter']:.1%} of full duty a step"
             )
         if robot.guesses:
             lines.append(f"guessed, not measured: {', '.join(robot.guesses)}")

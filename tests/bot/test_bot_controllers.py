@@ -62,13 +62,29 @@ def test_a_hard_shove_is_not_answered_by_leaning_until_it_falls(policy):
     assert not rig.fallen.any() and np.abs(trace.pitch).max() < 0.72
 
 
-def test_the_gate_fails_a_controller_that_balances_but_ignores_the_stick():
+def test_ground_lost_to_a_hard_shove_is_let_go_but_a_nudge_is_undone():
+    moved = []
+    for shove in (0.1, 1.0):
+        rig = rig_for(design_lqr(load_robot()))
+        rig.run(2)
+        start, forwards = rig.plant.position.copy(), rig.plant.forwards
+        trace = rig.run(3, shove=shove)
+        moved.append(((rig.plant.position - start) * forwards).sum(axis=1).mean())
+    assert abs(moved[0]) < 0.01 and moved[1] > 0.1
+    assert trace.motion[:, :, 0].mean(axis=1).min() > -0.12  # it does not hurry back
+
+
+def test_the_gate_fails_a_controller_that_balances_but_ignores_the_stick_or_buzzes():
     lqr = design_lqr(load_robot())
     deaf = Policy(lqr.robot, lqr.network, constants=lqr.constants | {"speed_limit": 0})
     limp = Policy(lqr.robot, Network((Layer(np.zeros((2, 19)), np.zeros(2)),)))
-    gate, ranges = Gate(speed_error=0.18, robots=24), DomainRandomConfig(start_lean=(0.1, 0.1))
-    passed = [
-        [check.passed for check in gate.examine(one, ranges, CommandConfig(), 0).values()]
-        for one in (lqr, deaf, limp)
+    nervous = Policy(lqr.robot, lqr.network, constants=lqr.constants | {"turn_scale": 0.7})
+    gate = Gate(speed_error=0.18, jitter=0.08, robots=24)
+    ranges = DomainRandomConfig(start_lean=(0.1, 0.1), **FLAWS)
+    failed = [
+        [name for name, check in checks.items() if not check.passed]
+        for checks in (
+            gate.examine(one, ranges, CommandConfig(), 0) for one in (lqr, deaf, nervous, limp)
+        )
     ]
-    assert passed == [[True, True, True], [True, False, True], [False, False, True]]
+    assert failed == [[], ["speed_error"], ["jitter"], ["falls", "speed_error", "jitter"]]

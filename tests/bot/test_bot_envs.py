@@ -59,6 +59,15 @@ def test_the_three_faces_are_one_task():
     assert not np.array_equal(seen, restarted[0]) and not sb3_info["TimeLimit.truncated"]
 
 
+@pytest.mark.parametrize("action", [[0, np.nan], [0.5], [[0, 0]], [0, 0, 0]], ids=str)
+def test_a_bad_action_is_refused_and_does_no_harm(action):
+    env, unharmed = gymnasium.make(ID), gymnasium.make(ID)
+    env.reset(seed=0), unharmed.reset(seed=0)
+    with pytest.raises(UprightError, match="two numbers"):
+        env.unwrapped.step(action)
+    assert np.array_equal(env.step(np.ones(2))[0], unharmed.step(np.ones(2))[0])
+
+
 def test_running_out_of_time_is_not_a_fall():
     env = TaskVecEnv(BalanceTask(2, 0, episode=EpisodeConfig(steps=10)))
     env.reset()

@@ -16,6 +16,7 @@ ENDS = {
     **dict.fromkeys(
         ["mass", "inertia", "com_height", "motor_gain", "motor_torque", "motor_lag"], (0.8, 1.2)
     ),
+    "imu_height": (0.8, 1.2),
     **dict.fromkeys(["gear_friction", "stiction", "delay"], (0.5, 1.5)),
     **dict.fromkeys(
         ["balance_point", "slope", "motor_mismatch", "imu_tilt", "gyro_bias", "start_lean"],
@@ -35,6 +36,7 @@ ENDS = {
     "push_probability": (0.02, 0.2),
     "ridge_probability": (0.01, 0.5),
     "whole_ticks": (False,),
+    "outliers": ({"share": 1, "payload": (0.3, 0.3)}, {"share": 1, "payload": (0.6, 0.6)}),
 }
 # These have nothing to act on unless another is set.
 NEEDS = {
@@ -128,7 +130,23 @@ def test_guesses_widen_only_their_own_ranges():
     assert wider.mass[0] < 0.8 and wider.mass[1] > 1.2 and wider.delay == ranges.delay
 
 
+def test_an_outlier_has_one_hardship_and_the_others_none():
+    outliers = {"share": 0.3, "delay": (3, 3), "friction": (0.1, 0.2)}
+    robots = plant(2000, outliers=outliers, friction=(0.5, 1))
+    late, slipping = robots.drawn["delay"] == 3, robots.drawn["friction"] <= 0.2
+    assert [late.mean(), slipping.mean()] == pytest.approx([0.15, 0.15], abs=0.03)
+    assert not (late & slipping).any()
+    for _ in range(13):  # three times 20 ms
+        assert not robots.sim.ctrl[late].any()
+        robots.step(np.ones((2000, 2)))
+    assert robots.sim.ctrl[late] == pytest.approx(1)
+
+
 def test_a_diverged_simulation_is_an_error(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # MuJoCo logs its warning to a file
+    robot = plant(delay=(0, 0))
     with pytest.raises(UprightError, match="diverged"):
-        plant(delay=(0, 0)).step(np.full((1, 2), np.nan))
+        robot.step(np.full((1, 2), np.nan))
+    robot.reset(np.arange(1))
+    robot.step(np.zeros((1, 2)))
+    assert abs(robot.pitch[0]) < 0.01

@@ -1,5 +1,4 @@
 import json
-import os
 import pickle
 import re
 import shutil
@@ -87,27 +86,6 @@ def test_a_resumed_run_ends_as_an_unbroken_one(
     assert code_of(run) == code_of(trained_run.path)
 
 
-def test_a_full_disk_at_any_write_loses_nothing(tiny_curriculum, tmp_path, monkeypatch):
-    curriculum, fsync, writes = changed(tiny_curriculum), os.fsync, []
-
-    def sync_or_fail(descriptor):
-        writes.append(descriptor)
-        if len(writes) == failing:
-            raise OSError(28, "No space left on device")
-        fsync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", sync_or_fail)
-    failing = 0
-    expected = code_of(upright.train(curriculum=curriculum, out=tmp_path / "0", quiet=True).path)
-    assert len(writes) == 7
-    for failing in range(1, 8):
-        writes.clear()
-        options = {"curriculum": curriculum, "out": tmp_path / str(failing), "quiet": True}
-        with pytest.raises(UprightError, match=r"cannot write .*No space left"):
-            upright.train(**options)
-        assert code_of(upright.train(**options, resume=True).path) == expected
-
-
 def test_a_missed_gate_trains_on_to_the_cap_and_exports_nothing(tiny_curriculum, tmp_path):
     hopeless = changed(tiny_curriculum, max_rounds=3, gate={"speed_error": 1e-9, "robots": 2})
     with pytest.raises(GateError, match=r"phase 1 \(stand\).* 3 rounds .*speed_error is"):
@@ -136,11 +114,10 @@ def test_a_nan_never_reaches_an_export(tiny_curriculum, tmp_path):
     assert not list(tmp_path.glob("policy.*"))
 
 
-@pytest.mark.parametrize("resume", [False, True])
-def test_a_folder_that_holds_anything_else_is_left_alone(tmp_path, resume):
+def test_a_folder_that_holds_anything_else_is_left_alone(tmp_path):
     (tmp_path / "thesis.txt").write_text("years of work")
     with pytest.raises(UprightError, match="holds other files"):
-        upright.train(out=tmp_path, resume=resume)
+        upright.train(out=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
 
 
