@@ -33,7 +33,7 @@ upright.lqr(out="run")
 for weights in (2500, 25_000):
     Path(f"{weights}.onnx").write_bytes(to_onnx(network(6, weights), {}))
     run = upright.lqr(out=f"run-{weights}")
-    Policy(run.policy.robot, network(19, weights)).save(run.path / "controller.json")
+    Policy(run.policy.robot, network(18, weights)).save(run.path / "controller.json")
 for bodies in (3, 30):
     spec = bot_spec(upright.load_robot("kit"))
     for _ in range(bodies - 3):

@@ -34,13 +34,14 @@ def design_lqr(robot: Robot) -> Policy:
     drive["speed_error"] = drive["speed_target"]
     lean_limit = drive["pitch"] * dynamics.braking_lean
     # The duty at which each unit saturates; for drive and turn, beyond where the motors do.
-    limits = np.array([1.2 + lean_limit, 1.5 * constants["turn_scale"], lean_limit])
+    drive_scale, turn_scale = constants["drive_scale"], constants["turn_scale"]
+    limits = np.array([1.2 * drive_scale + lean_limit, 1.5 * turn_scale, lean_limit])
     weight = [
         [gains.get(name, 0) * constants[f"{name}_unit"] for name in FusionEstimator.INPUTS]
         for gains in (drive, turn, lean)
     ]
     units = Layer(weight / limits[:, None], np.zeros(3), "hardtanh")
-    actions = Layer(limits * [[1, 0, 1], [0, 1 / constants["turn_scale"], 0]], np.zeros(2))
+    actions = Layer(limits * [[1, 0, 1], [0, 1, 0]] / [[drive_scale], [turn_scale]], np.zeros(2))
     return Policy(robot, Network((units, actions)), origin={"design": "LQR"})
 
 

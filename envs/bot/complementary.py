@@ -23,6 +23,7 @@ class ComplementaryEstimator(Estimator):
         return {
             "tick": dynamics.tick,
             "accel_share": 0.01,
+            "drive_scale": 1,
             "turn_scale": dynamics.turn_duty,
             "pitch_unit": 0.2,
             "pitch_rate_unit": 0.2 / dynamics.fall_time,

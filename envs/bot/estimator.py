@@ -31,7 +31,8 @@ class Estimator(ABC):
         self.inputs = np.zeros((len(self.INPUTS), count))  # in SI units, one robot to a column
         self.scales = np.array([1 / constants[f"{name}_unit"] for name in self.INPUTS])
         # Actions are drive and turn. Exploring each wheel on its own would mostly spin the robot.
-        self.mixing = np.array([[1, -constants["turn_scale"]], [1, constants["turn_scale"]]])
+        drive, turn = constants["drive_scale"], constants["turn_scale"]
+        self.mixing = np.array([[drive, -turn], [drive, turn]])
 
     @staticmethod
     @abstractmethod

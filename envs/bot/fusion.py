@@ -39,7 +39,6 @@ class Inputs:
     pitch_rate: Value
     balance: Value  # the pitch at which the robot has been found to balance
     drag: Value  # duty lost to friction, a weak battery or a slope
-    slip: Value  # m by which the wheels have outrun the accelerometer
     # Pairs follow: along the heading, then about the vertical.
     speed_error: Value  # from the targets
     yaw_error: Value
@@ -62,6 +61,8 @@ class State(Inputs):
     speed: Value
     yaw_rate: Value
     imu_speed: Value
+    # m by which the wheels have outrun the IMU. As an input, its whole ticks would teach buzzing.
+    slip: Value
     yaw_bias: Value
     load: Value  # the drive duty, averaged over the time that the motors take to answer
     age: Value  # steps that the balance point's average spans
@@ -181,4 +182,4 @@ class FusionEstimator(Estimator):
         s.yaw_target += k.yaw_easing * s.yaw_trend
 
 
-TURNING = FusionEstimator.INPUTS[6::2]  # the second of each pair
+TURNING = FusionEstimator.INPUTS[5::2]  # the second of each pair

@@ -7,9 +7,7 @@ from upright.models.robot import PERIOD
 
 
 def tune_fusion(dynamics: Dynamics) -> dict[str, float]:
-    # The observer's double pole, 1/s. Coarse encoders are trusted more slowly.
-    pole = min(20, 0.03 * dynamics.speed_limit / (dynamics.tick * dynamics.robot.wheels.radius))
-    parts = _observer(dynamics, pole), _model(dynamics), _targets(dynamics), _units(dynamics, pole)
+    parts = _observer(dynamics), _model(dynamics), _targets(dynamics), _units(dynamics)
     return {name: float(value) for part in parts for name, value in part.items()}
 
 
@@ -23,8 +21,10 @@ def _usual_speed(dynamics: Dynamics) -> float:
     return max(dynamics.speed_limit, dynamics.top_speed / 2.5)
 
 
-def _observer(dynamics: Dynamics, fast: float) -> dict[str, float]:
+def _observer(dynamics: Dynamics) -> dict[str, float]:
     wheels, (_, imu_left, imu_height) = dynamics.robot.wheels, dynamics.robot.imu.position
+    # The observer's double pole, 1/s. Coarse encoders are trusted more slowly.
+    fast = min(20, 0.03 * dynamics.speed_limit / (dynamics.tick * wheels.radius))
     slow = 2.5  # the pole with which pitch is corrected, 1/s
     return {
         "radius": wheels.radius,
@@ -83,11 +83,12 @@ def _targets(dynamics: Dynamics) -> dict[str, float]:
         "load_limit": dynamics.cruising_duty,
         "braking_allowance": 0.2,  # duty beyond that limit which braking may take
         "spare_speed": 0.19 * dynamics.top_speed,  # the change that a whole spare duty allows
+        "drive_scale": 1 + dynamics.turn_duty,  # full drive overrides any turn, to catch a fall
         "turn_scale": dynamics.turn_duty,
     }
 
 
-def _units(dynamics: Dynamics, pole: float) -> dict[str, float]:
+def _units(dynamics: Dynamics) -> dict[str, float]:
     speed, yaw, response = dynamics.speed_limit, dynamics.yaw_limit, dynamics.response_time
     lean = dynamics.steepest_lean / 4
     sizes = {
@@ -95,7 +96,6 @@ def _units(dynamics: Dynamics, pole: float) -> dict[str, float]:
         "pitch_rate": lean / dynamics.fall_time,
         "balance": lean,
         "drag": 0.2,
-        "slip": 2 / pole**2,
         "speed_error": 0.4 * _usual_speed(dynamics),
         "yaw_error": 0.4 * yaw,
         "distance_error": 0.5 * speed * response,

@@ -77,7 +77,7 @@ def test_ground_lost_to_a_hard_shove_is_let_go_but_a_nudge_is_undone():
 def test_the_gate_fails_a_controller_that_balances_but_ignores_the_stick_or_buzzes():
     lqr = design_lqr(load_robot())
     deaf = Policy(lqr.robot, lqr.network, constants=lqr.constants | {"speed_limit": 0})
-    limp = Policy(lqr.robot, Network((Layer(np.zeros((2, 19)), np.zeros(2)),)))
+    limp = Policy(lqr.robot, Network((Layer(np.zeros((2, 18)), np.zeros(2)),)))
     nervous = Policy(lqr.robot, lqr.network, constants=lqr.constants | {"turn_scale": 0.7})
     gate = Gate(speed_error=0.18, jitter=0.08, robots=24)
     ranges = DomainRandomConfig(start_lean=(0.1, 0.1), **FLAWS)

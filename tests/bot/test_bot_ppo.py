@@ -19,7 +19,7 @@ TURNS = np.array([name in TURNING for name in FusionEstimator.INPUTS])
 
 def make(algorithm, **settings):
     task = BalanceTask(16, 0, privileged=True, episode=EpisodeConfig(steps=12))
-    policy = {"actor": [19, 16, 16], "critic": [16], "activations": ("hardtanh", "relu")}
+    policy = {"actor": [18, 16, 16], "critic": [16], "activations": ("hardtanh", "relu")}
     # One batch, and no clipping: SB3 clips the actor's and the critic's gradients together.
     common = {"n_steps": 16, "batch_size": 256, "n_epochs": 5, "max_grad_norm": 1e9, "vf_coef": 1}
     policy["turning"] = TURNS.tolist()
@@ -67,7 +67,7 @@ def test_the_actor_starts_as_the_lqr_and_stays_exactly_symmetric():
     steady = equilibria(load_robot())
     model.policy.start_as(lqr, steady)
     first = model.policy.actor_network().layers[0].weight
-    inputs = np.random.default_rng(0).normal(0, 0.3, (100, 19))
+    inputs = np.random.default_rng(0).normal(0, 0.3, (100, 18))
     start = model.policy.actor_network()(inputs)
     np.testing.assert_allclose(start.clip(-1, 1), lqr(inputs).clip(-1, 1), atol=1e-5)
     actor = model.learn(512).policy.actor_network()

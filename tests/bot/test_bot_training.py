@@ -48,7 +48,7 @@ def test_a_run_holds_its_logs_and_checkpoints_that_sb3_loads(trained_run):
     assert {*(f"reward/{name}" for name in terms), "gate/falls"} <= set(events.Tags()["scalars"])
     model = PPO.load(trained_run.path / "checkpoints" / "phase-03.zip")
     seen = np.random.default_rng(0).normal(0, 0.1, (9, *model.observation_space.shape))
-    expected = trained_run.policy.network(seen[:, :19]).clip(-1, 1)
+    expected = trained_run.policy.network(seen[:, :18]).clip(-1, 1)
     np.testing.assert_allclose(model.predict(seen, deterministic=True)[0], expected, atol=1e-5)
 
 
