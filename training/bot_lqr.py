@@ -73,7 +73,7 @@ def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:
         "pitch": 0.3 * dynamics.steepest_lean,
         "speed_error": 0.15 * speed,
         "pitch_rate": 3 * dynamics.steepest_lean / dynamics.fall_time,
-        "distance_error": 0.2 * speed * dynamics.response_time,
+        "distance_error": 0.28 * speed * dynamics.response_time,
     }
     delay = 1.4 * max(dynamics.robot.motor.delay, PERIOD)  # too little allowance shakes the robot
     # The most agile design that sensor noise does not set buzzing.

@@ -71,7 +71,7 @@ def _targets(dynamics: Dynamics) -> dict[str, float]:
     return {
         "speed_limit": speed,
         "yaw_limit": yaw,
-        "speed_easing": _share(0.4 * response),
+        "speed_easing": _share(0.37 * response),
         "yaw_easing": _share(0.2 * response),
         "speed_smoothing": _share(0.14 * response),
         "yaw_smoothing": _share(0.06 * response),
@@ -82,7 +82,7 @@ def _targets(dynamics: Dynamics) -> dict[str, float]:
         "load_lag": _share(0.6 * motor_lag + robot.motor.delay),
         "load_limit": dynamics.cruising_duty,
         "braking_allowance": 0.2,  # duty beyond that limit which braking may take
-        "spare_speed": 0.19 * dynamics.top_speed,  # the change that a whole spare duty allows
+        "spare_speed": 0.24 * dynamics.top_speed,  # the change that a whole spare duty allows
         "drive_scale": 1 + dynamics.turn_duty,  # full drive overrides any turn, to catch a fall
         "turn_scale": dynamics.turn_duty,
     }
