@@ -54,7 +54,8 @@ def _model(dynamics: Dynamics) -> dict[str, float]:
         "duty_per_spin": dynamics.mass_matrix[0, 1] / stall_force,
         "duty_per_speed": 2 * dynamics.damping / robot.wheels.radius**2 / stall_force,
         "duty_lag": _share(0.65 * max(robot.motor.delay, PERIOD)),
-        "drag_lag": _share(0.25 * dynamics.response_time),
+        # As quick as the delay allows without ringing, to get past the gears' friction promptly.
+        "drag_lag": _share(0.06 * dynamics.response_time + 1.4 * robot.motor.delay),
         "drag_limit": 0.5,  # duty; more than this in one step is a shove, not drag
         "surprise_limit": 0.3,  # rad; likewise for the balance point
         "balance_first": 0.25 * response_steps,  # steps that its average spans

@@ -24,8 +24,8 @@ class Motors:
         self._friction_loss = sim.expand("dof_frictionloss")[:, self._dofs].T
         self._friction, self._stiction, self._dead_band, self._live_band = np.zeros((4, sim.nsim))
         self._noise, self._ridge_torque, self.delay = np.zeros((3, sim.nsim))
-        slowest = max(*ranges.delay, *ranges.outliers.ranges.get("delay", ()))
-        depth = math.ceil((motor.delay * slowest + ranges.extra_delay[1]) / PERIOD) + 1
+        extra = max(*ranges.extra_delay, *ranges.outliers.ranges.get("extra_delay", ()))
+        depth = math.ceil((motor.delay * ranges.delay[1] + extra) / PERIOD) + 1
         self._sent = np.zeros((depth, 2, sim.nsim))  # newest first
         self._arrival = np.zeros((depth, 1, sim.nsim))  # how much of each acts in this step
         self._rest_speed = AT_REST * motor.free_speed * RPM

@@ -40,7 +40,7 @@ class Outliers(Settings):
     """
 
     share: Share = 0
-    delay: Range[Amount] | None = None
+    extra_delay: Range[Seconds] | None = None
     payload: Range[Amount] | None = None
     friction: Range[Scale] | None = None
     slope: Range[Shift] | None = None

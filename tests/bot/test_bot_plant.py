@@ -131,12 +131,12 @@ def test_guesses_widen_only_their_own_ranges():
 
 
 def test_an_outlier_has_one_hardship_and_the_others_none():
-    outliers = {"share": 0.3, "delay": (3, 3), "friction": (0.1, 0.2)}
+    outliers = {"share": 0.3, "extra_delay": (0.04, 0.04), "friction": (0.1, 0.2)}
     robots = plant(2000, outliers=outliers, friction=(0.5, 1))
-    late, slipping = robots.drawn["delay"] == 3, robots.drawn["friction"] <= 0.2
+    late, slipping = robots.drawn["extra_delay"] > 0, robots.drawn["friction"] <= 0.2
     assert [late.mean(), slipping.mean()] == pytest.approx([0.15, 0.15], abs=0.03)
     assert not (late & slipping).any()
-    for _ in range(13):  # three times 20 ms
+    for _ in range(13):  # 20 ms, and 40 more
         assert not robots.sim.ctrl[late].any()
         robots.step(np.ones((2000, 2)))
     assert robots.sim.ctrl[late] == pytest.approx(1)
