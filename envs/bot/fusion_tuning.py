@@ -56,7 +56,7 @@ def _model(dynamics: Dynamics) -> dict[str, float]:
         "duty_lag": _share(0.65 * max(robot.motor.delay, PERIOD)),
         # As quick as the delay allows without ringing, to get past the gears' friction promptly.
         "drag_lag": _share(0.06 * dynamics.response_time + 1.4 * robot.motor.delay),
-        "drag_limit": 0.5,  # duty; more than this in one step is a shove, not drag
+        "drag_limit": 0.2,  # duty; more than this in one step is a shove, not drag
         "surprise_limit": 0.3,  # rad; likewise for the balance point
         "balance_first": 0.25 * response_steps,  # steps that its average spans
         "balance_found": 1.25 * response_steps,
