@@ -16,12 +16,12 @@ from upright.cli import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(<!-- slow -->\n)?```(\w*)\n(.*?)```", re.S)
+BLOCK = re.compile(r"```(\w*)\n(.*?)```", re.S)
 
 
 def blocks(page, *languages):
     found = BLOCK.findall(page.read_text("utf-8"))
-    return [(bool(slow), code) for slow, language, code in found if language in languages]
+    return [code for language, code in found if language in languages]
 
 
 def pages_with(*languages):
@@ -31,22 +31,20 @@ def pages_with(*languages):
 
 @pages_with("python")
 def test_python_examples_run(page, tmp_path):
-    for _, code in blocks(page, "python"):
-        compile(code, page.name, "exec")
     script = tmp_path / "example.py"
-    script.write_text("\n".join(code for slow, code in blocks(page, "python") if not slow), "utf-8")
+    script.write_text("\n".join(blocks(page, "python")), "utf-8")
     result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 
 @pages_with("toml")
 def test_toml_examples_parse(page):
-    assert all(tomllib.loads(code) for _, code in blocks(page, "toml"))
+    assert all(tomllib.loads(code) for code in blocks(page, "toml"))
 
 
 def commands():
     for page in PAGES:
-        for _, code in blocks(page, "sh", "bash", "console"):
+        for code in blocks(page, "sh", "bash", "console"):
             for line in code.replace("\\\n", " ").splitlines():
                 if match := re.match(r"(?:\$ )?(?:\S*/)?upright (.*?)(?: [>&|].*)?$", line):
                     yield shlex.split(match[1], comments=True)
