@@ -50,7 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     try:
         _run(name, rest)
-    except (UprightError, OSError) as error:
+    except (UprightError, OSError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "MUJOCO_GL" not in str(error):
+            raise  # a bug, unless MuJoCo refused that variable as it was imported
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt as interrupt:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,6 +58,8 @@ def replacing(path: Path) -> Iterator[Path]:
             yield scratch
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
+            with suppress(OSError):  # there is no older file, or this disk keeps no modes
+                shutil.copymode(path, scratch)
             scratch.replace(path)
     finally:
         with suppress(OSError):  # it is gone, or could never be made

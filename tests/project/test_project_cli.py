@@ -82,3 +82,10 @@ def test_a_printed_curriculum_is_the_built_in_one(tmp_path, capsys):
     assert main(["curriculum", "tutorial"]) == 0
     (tmp_path / "copy.toml").write_text(capsys.readouterr().out, "utf-8")
     assert load_curriculum(tmp_path / "copy.toml") == load_curriculum("tutorial")
+
+
+def test_a_renderer_that_mujoco_refuses_is_named_without_a_traceback(tmp_path):
+    command, env = [sys.executable, "-m", "upright.cli", "lqr"], os.environ | {"MUJOCO_GL": "typo"}
+    result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert result.returncode == 1 and result.stderr.startswith("error: ")
+    assert "MUJOCO_GL: typo" in result.stderr

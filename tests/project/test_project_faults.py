@@ -16,7 +16,7 @@ from upright import UprightError, cartpole
 from upright.cartpole import classical
 from upright.errors import MachineError
 from upright.evaluation import cartpole_comparison
-from upright.files import PARTIAL
+from upright.files import PARTIAL, write
 from upright.sweep import pools, sweep
 from upright.sweep.plan import Outcome
 from upright.training import checkpoints
@@ -198,3 +198,10 @@ def test_an_optimiser_state_that_does_not_fit_is_never_used(moment):
     with pytest.raises(UprightError, match="damaged checkpoint"):
         checkpoints.load(learner.model, Path("crafted.zip"))
     assert learner.network().to_json() == before and not learner.model.policy.optimizer.state
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    path = tmp_path / "robot.toml"
+    path.touch(0o600)
+    write(path, "format = 1")
+    assert path.stat().st_mode & 0o777 == 0o600 and path.read_text() == "format = 1"
