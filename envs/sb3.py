@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -45,6 +46,8 @@ class TaskVecEnv(VecEnv):
         self._returns += reward
         self._lengths += 1
         ended = terminated | truncated
+        if any(self._blank_infos):  # a wrapper or a callback has written to some
+            self._blank_infos = [{} for _ in range(self.num_envs)]
         infos = self._blank_infos.copy()
         if (ids := ended.nonzero()[0]).size:
             for i, last in zip(ids, observation[ids], strict=True):
@@ -79,7 +82,8 @@ class TaskVecEnv(VecEnv):
         wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
         indices: VecEnvIndices = None,
     ) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        # `evaluate_policy` reads the episodes' true returns only from an env that has a `Monitor`.
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def _refuse_subset(self, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
