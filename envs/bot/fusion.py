@@ -84,6 +84,13 @@ class FusionEstimator(Estimator):
         self._integrals = self._state[first : first + 2].T
         self._integral_limits = np.array([self._k.distance_limit, self._k.heading_limit])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew, or its `inputs` would no longer be a view of its state."""
+        return type(self), (self.constants, self._state.shape[1]), self._state
+
+    def __setstate__(self, state: Floats) -> None:
+        self._state[:] = state
+
     def start(self, ids: Ids, readings: Readings, command: Floats) -> None:
         rows = self._rows
         self._state[:, ids] = 0

@@ -72,6 +72,7 @@ class Plant:
         """Draw new robots, and hold each still near its balance point with any heading.
 
         `fixed` replaces the draws of the ranges that it names, with one value for each robot.
+        The motors remember only the longest delay in `ranges`, so a fixed one must not exceed it.
         """
         low, high = self._bounds
         self._drawn[:, ids] = low + (high - low) * self.rng.random((len(low), len(ids)))

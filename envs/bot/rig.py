@@ -65,7 +65,7 @@ class Rig:
         return duty
 
     def run(self, seconds: float, command: ArrayLike = (0, 0), shove: ArrayLike = 0) -> Trace:
-        """Hold a command, after a forward shove of so many newtons for the first 0.1 s.
+        """Hold a command, with a forward shove of so many newtons during the first 0.1 s.
 
         Each may be one for all robots, or one for each.
         """

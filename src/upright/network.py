@@ -88,5 +88,5 @@ class Network:
     def from_json(cls, layers: Any) -> Self:
         try:
             return cls(tuple(Layer(**layer) for layer in layers))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise UprightError(f"not a network: {error}") from None

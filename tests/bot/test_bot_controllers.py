@@ -1,9 +1,12 @@
 """How the LQR and the bundled controller behave, under physics that neither was made on."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
-from upright import CommandConfig, DomainRandomConfig, load_policy, load_robot
+from upright import CommandConfig, DomainRandomConfig, UprightError, load_policy, load_robot
 from upright.envs.bot.gate import Gate
 from upright.envs.bot.plant import Plant
 from upright.envs.bot.policy import Policy
@@ -72,6 +75,29 @@ def test_ground_lost_to_a_hard_shove_is_let_go_but_a_nudge_is_undone():
         moved.append(((rig.plant.position - start) * forwards).sum(axis=1).mean())
     assert abs(moved[0]) < 0.01 and moved[1] > 0.1
     assert trace.motion[:, :, 0].mean(axis=1).min() > -0.12  # it does not hurry back
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_of_a_policy_carries_on_as_the_original_does(count, clone):
+    policy, command = load_policy(), np.full((count, 2), 0.3)
+    plant = Plant(policy.robot, count, DomainRandomConfig(**FLAWS), np.random.default_rng(0))
+    Rig(plant, policy).run(0.1, command)
+    twin = clone(policy)
+    for _ in range(5):
+        readings = plant.sense()
+        plant.step(duty := policy.step(readings, command))
+        assert np.array_equal(twin.step(readings, command), duty)
+
+
+def test_a_weight_too_large_for_a_float_is_refused():
+    with pytest.raises(UprightError, match="not a network"):
+        Network.from_json([{"weight": [[10**400]], "bias": [0]}])
+
+
+def test_the_gate_leaves_outliers_out():
+    ranges = DomainRandomConfig(outliers={"share": 1, "extra_delay": (0.2, 0.2)}, **FLAWS)
+    assert Gate(robots=4).examine(load_policy(), ranges, CommandConfig(), 0)["falls"].value == 0
 
 
 def test_the_gate_fails_a_controller_that_balances_but_ignores_the_stick_or_buzzes():
