@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from upright.envs.task import Flags
+from upright.errors import UprightError
 from upright.network import Floats
 from upright.settings import NonNegative, Positive, Settings
 
@@ -106,6 +107,20 @@ TERMS: tuple[Term, ...] = (
     *(speed_tracking, yaw_tracking, speed_precision, yaw_precision),
     *(distance_keeping, heading_keeping),
 )
+
+
+def checked(name: str, term: Term) -> Term:
+    """A user's term, which is named in an error if its result has the wrong shape."""
+
+    def checked_term(t: Transition) -> Floats:
+        if np.shape(values := term(t)) != t.pitch.shape:
+            raise UprightError(
+                f"the reward term {name} must give one number for each robot, shaped "
+                f"{t.pitch.shape}, not {np.shape(values)}"
+            )
+        return values
+
+    return checked_term
 
 
 def _square_length(pairs: Floats) -> Floats:

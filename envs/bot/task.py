@@ -17,7 +17,7 @@ from upright.envs.bot.plant import Plant
 from upright.envs.bot.policy import ESTIMATORS, EstimatorName
 from upright.envs.bot.privileged import PRIVILEGED, Privileged
 from upright.envs.bot.randomisation import DomainRandomConfig
-from upright.envs.bot.rewards import TERMS, RewardConfig, Term, Transition
+from upright.envs.bot.rewards import TERMS, RewardConfig, Term, Transition, checked
 from upright.envs.task import Ids, Outcome, Task
 from upright.errors import UprightError, suggest
 from upright.models.dynamics import SHOVE_TIME
@@ -77,7 +77,10 @@ class BalanceTask(Task):
 
         weighted = {term.__name__: (getattr(self.reward, term.__name__), term) for term in TERMS}
         self._terms = {name: pair for name, pair in weighted.items() if pair[0]}
-        self._terms |= {name: (1.0, term) for name, term in (extra_terms or {}).items()}
+        for name, term in (extra_terms or {}).items():
+            if name in weighted:
+                raise UprightError(f"the reward already has a term {name}; give yours another name")
+            self._terms[name] = 1.0, checked(name, term)
         self._weights = np.array([[weight] for weight, _ in self._terms.values()]).reshape(-1, 1)
         self.command, self._duty, self._anchor, self._holding = np.zeros((4, 2, count)).mT
         self._per_stick = 1 / np.array([dynamics.speed_limit, dynamics.yaw_limit])
@@ -121,7 +124,8 @@ class BalanceTask(Task):
             standing,
             self.estimator.lag(),
         )
-        terms = np.array([term(transition) for _, term in self._terms.values()]) * self._weights
+        values = [term(transition) for _, term in self._terms.values()]
+        terms = np.array(values).reshape(-1, self.count) * self._weights  # there may be none
         self._duty[:] = duty
         if (changed := self._sometimes(self.commands.resample_probability)).size:
             self._resample(changed)

@@ -141,6 +141,26 @@ def test_the_terms_are_the_articles():
     np.testing.assert_allclose([term(transition)[0] for term in TERMS[:8]], expected, rtol=2e-3)
 
 
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ({"mine": lambda t: t.duty}, r"mine must give one number .* \(3,\), not \(3, 2\)"),
+        ({"mine": lambda t: 1.0}, r"mine must give one number .* not \(\)"),
+        ({"alive": lambda t: t.pitch}, "already has a term alive"),
+    ],
+)
+def test_a_bad_extra_term_is_named(terms, message):
+    with pytest.raises(UprightError, match=message):
+        BalanceTask(3, extra_terms=terms).step(np.zeros((3, 2)))
+
+
+@pytest.mark.parametrize(("terms", "total"), [({}, 0), ({"mine": lambda t: t.standing * 7}, 7)])
+def test_with_every_weight_zero_only_extra_terms_count(terms, total):
+    task = BalanceTask(3, reward={term.__name__: 0 for term in TERMS}, extra_terms=terms)
+    task.reset(task.everyone)
+    assert task.step(np.zeros((3, 2))).reward.tolist() == [total] * 3
+
+
 def test_position_counts_only_under_a_zero_command():
     task = BalanceTask(64, 0, commands=CommandConfig(zero_probability=0.5, resample_probability=0))
     network, observations = design_lqr(task.robot).network, task.reset(task.everyone)
