@@ -106,7 +106,8 @@ class BatchPPO(PPO):
             entropy = policy.log_std.sum()  # up to a constant
             descend(policy.optimizer, -gain.mean() - self.ent_coef * entropy, self.max_grad_norm)
         # Only now: beside the loop above, the two would spend their time waiting for the GIL.
-        rate = self.critic_rate or policy.optimizer.param_groups[0]["lr"]
+        actor_rate = policy.optimizer.param_groups[0]["lr"]
+        rate = actor_rate if self.critic_rate is None else self.critic_rate
         self._critic.fit(columns[0], torch.from_numpy(buffer.returns).flatten(), batches, rate)
         divergence = (ratio - 1 - ratio.log()).mean().item()
         if math.isnan(divergence):

@@ -62,6 +62,13 @@ def test_surprises_are_clipped_for_the_actor_alone():
     assert clipped.advantages.std() < plain.advantages.std()
 
 
+@pytest.mark.parametrize(("critic_rate", "learns"), [(None, True), (0, False)])
+def test_the_critic_has_the_actors_rate_unless_it_has_its_own(critic_rate, learns):
+    model = make(BatchPPO, critic_rate=critic_rate)
+    before = model.policy.value_net.weight.clone()
+    assert torch.equal(model.learn(1).policy.value_net.weight, before) != learns
+
+
 def test_the_actor_starts_as_the_lqr_and_stays_exactly_symmetric():
     model, lqr = make(BatchPPO, learning_rate=0.01), design_lqr(load_robot()).network
     steady = equilibria(load_robot())
