@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from upright.evaluation.comparison import Assessment, Evaluation
 from upright.evaluation.learning import Learning
 from upright.evaluation.margins import MARGINS, ladders
-from upright.evaluation.plots import BASELINE, COLOURS, COMMAND, SHADE
+from upright.evaluation.plots import BASELINE, COLOURS, COMMAND, INK, SHADE
 from upright.evaluation.recordings import ROUTINE, SHOVE, SUPPLIES
 from upright.evaluation.trials import LEG, RUNGS
 from upright.models.dynamics import SHOVE_TIME
@@ -84,10 +84,10 @@ def draw_battery(evaluation: Evaluation, figure: Figure) -> None:
 
 def draw_learning(learning: Learning, figure: Figure) -> None:
     reward, gates = figure.subplots(2, sharex=True)
-    reward.plot(learning.place(learning.steps), learning.reward, ".-", color=COLOURS[0], ms=3)
+    reward.plot(learning.place(learning.steps), learning.reward, ".-", color=INK, ms=3)
     rounds = [trial for phase in learning.phases for trial in phase.rounds]
     places = learning.place(np.array([trial.steps for trial in rounds]))
-    for name, colour in zip(rounds[0].checks, COLOURS[1:], strict=False):
+    for name, colour in zip(rounds[0].checks, COLOURS, strict=False):
         values = [100 * r.checks[name].value if name in r.checks else np.nan for r in rounds]
         label = name.replace("_", " ")
         gates.plot(places, values, "o-", color=colour, ms=4, label=label, clip_on=False)
@@ -99,7 +99,7 @@ def draw_learning(learning: Learning, figure: Figure) -> None:
     _name_spans(
         [reward, gates], edges, [textwrap.fill(phase.name, 10) for phase in learning.phases]
     )
-    figure.legend(loc="outside lower center", ncols=3)
+    figure.legend(loc="outside lower center", ncols=len(gates.lines))
 
 
 def _series(evaluation: Evaluation) -> Iterator[tuple[Assessment, dict[str, Any]]]:

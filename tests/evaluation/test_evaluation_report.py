@@ -10,12 +10,17 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from upright import train
 from upright.cli import main
 from upright.evaluation import comparison, verdict
+from upright.evaluation.bot_plots import draw_learning
+from upright.evaluation.learning import read_learning
+from upright.evaluation.plots import STYLE
 from upright.evaluation.tables import print_evaluation
 from upright.training.bot_curriculum import load_curriculum
 
@@ -58,6 +63,7 @@ def test_a_whole_evaluation(evaluated, tmp_path, monkeypatch):
     run, data, evaluation = evaluated
     check_the_figures(data)
     check_the_terminal(evaluation)
+    check_the_learning_plot(evaluation.controllers[0].entrant.run)
     check_the_page((run / "report.html").read_text("utf-8"))
     check_on_a_phone(run / "report.html")
     assert json.loads((run / "evaluation.json").read_text("utf-8")) == data
@@ -112,6 +118,16 @@ def check_the_terminal(evaluation):
     assert f"{HOSTILE}: PASS: none of 16" in text
     assert "limp.h: FAIL: 16 of 16" in text
     assert re.search(r"speed error, mm/s +\d.* fell +\d", text)
+
+
+@rc_context(STYLE)
+def check_the_learning_plot(run):
+    figure = Figure()
+    draw_learning(read_learning(run), figure)
+    keys = figure.legends[0].get_texts()
+    assert [key.get_text() for key in keys] == ["falls", "speed error", "yaw error", "jitter"]
+    figure.draw_without_rendering()
+    assert len({round(key.get_window_extent().y0) for key in keys}) == 1
 
 
 def check_the_page(page):
