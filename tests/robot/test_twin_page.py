@@ -204,6 +204,7 @@ def test_a_real_robots_page_fits_follows_its_limits_and_keeps_its_name_as_text(
         expect(page.locator("#name")).to_contain_text(f"{name} · upright-")
         expect(page.locator("#hint")).to_contain_text("0.25 m/s")
         expect(page.locator("#shove")).to_be_hidden()
+        expect(page.locator("#battery")).to_have_text("n/a")
         for width, height in ((320, 454), (568, 260), (740, 340), (1280, 800)):
             page.set_viewport_size({"width": width, "height": height})
             for control in ("#stick", "#stop"):
