@@ -47,8 +47,8 @@ class Firmware:
             )
         if made_for[1] != self.robot.fingerprint:
             raise UprightError(
-                f"the controller was made for another robot ({made_for[1]}), or for "
-                f"{self.robot.name} ({self.robot.fingerprint}) before its file changed; "
+                f"the controller was made for another robot than {self.robot.name}, or before its "
+                f"file changed (ID {made_for[1]}, not {self.robot.fingerprint}); "
                 "name the right robot file with --robot, or train again"
             )
 

@@ -67,7 +67,7 @@ def test_axes_may_be_spelled_loosely_but_not_mirrored():
 
 
 def test_a_controller_for_another_robot_is_refused():
-    with pytest.raises(UprightError, match="made for another robot"):
+    with pytest.raises(UprightError, match="made for another robot than kit, or before its file"):
         replace(Firmware.of(), robot=load_robot("kit"))
 
 
