@@ -25,6 +25,7 @@ def policy_header(policy: Policy) -> str:
         robot=policy.robot,
         dynamics=Dynamics(policy.robot),
         period=PERIOD,
+        gravity=GRAVITY,
         estimator=policy.estimator_name,
         inputs=policy.estimator.INPUTS,
         constants=policy.constants,

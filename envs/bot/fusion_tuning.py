@@ -25,7 +25,7 @@ def _observer(dynamics: Dynamics) -> dict[str, float]:
     wheels, (_, imu_left, imu_height) = dynamics.robot.wheels, dynamics.robot.imu.position
     # The observer's double pole, 1/s. Coarse encoders are trusted more slowly.
     fast = min(20, 0.03 * dynamics.speed_limit / (dynamics.tick * wheels.radius))
-    slow = 2.5  # the pole with which pitch is corrected, 1/s
+    slow = min(6, 0.6 / dynamics.fall_time)  # the pole with which pitch is corrected, 1/s
     return {
         "radius": wheels.radius,
         "tick_distance": dynamics.tick * wheels.radius,
@@ -55,13 +55,13 @@ def _model(dynamics: Dynamics) -> dict[str, float]:
         "duty_per_speed": 2 * dynamics.damping / robot.wheels.radius**2 / stall_force,
         "duty_lag": _share(0.65 * max(robot.motor.delay, PERIOD)),
         # As quick as the delay allows without ringing, to get past the gears' friction promptly.
-        "drag_lag": _share(0.06 * dynamics.response_time + 1.4 * robot.motor.delay),
+        "drag_lag": _share(0.04 * dynamics.response_time + 1.8 * robot.motor.delay),
         "drag_limit": 0.2,  # duty; more than this in one step is a shove, not drag
         "surprise_limit": 0.3,  # rad; likewise for the balance point
         "balance_first": 0.25 * response_steps,  # steps that its average spans
         "balance_found": 1.25 * response_steps,
         "balance_last": 10 * response_steps,
-        "balance_growth": 0.5,
+        "balance_growth": 0.7,
     }
 
 
