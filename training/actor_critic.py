@@ -101,25 +101,24 @@ class AsymmetricPolicy(ActorCriticPolicy):
         return value.squeeze(1)
 
     @torch.no_grad()
-    def start_as(self, controller: Network, equilibria: Floats) -> None:
+    def start_as(self, controller: Network, protected: Floats) -> None:
         """Make a hardtanh actor equal a small unbiased controller that has one hidden layer.
 
         It passes through the first units. The others keep their random features, unheeded so far.
-        Training then never changes how the first layer answers the rows of `equilibria`. A young
-        critic blames speed for the falls that happen at speed, and would teach a steady lag.
+        Training then never changes how the first layer answers the rows of `protected`.
         """
         first, *middle, last = _linear_layers(self.actor())
         units, actions = (torch.as_tensor(layer.weight) for layer in controller.layers)
-        free = torch.as_tensor(np.eye(first.in_features) - np.linalg.pinv(equilibria) @ equilibria)
+        free = torch.as_tensor(np.eye(first.in_features) - np.linalg.pinv(protected) @ protected)
         free = free.float() * (free.abs() > 1e-9)  # exact zeros keep the two halves apart
         first.weight[:] = 0.5 * first.weight @ free
         first.weight[: len(units)] = units
         kept = first.weight - first.weight @ free
 
-        def keep_equilibria(*_: object) -> None:
+        def protect(*_: object) -> None:
             first.weight.data.copy_(kept + first.weight.data @ free)
 
-        self.optimizer.register_step_post_hook(keep_equilibria)
+        self.optimizer.register_step_post_hook(protect)
         readout = nn.functional.pad(actions, (0, first.out_features - len(units)))
         for layer in middle:
             layer.weight.mul_(0.7)

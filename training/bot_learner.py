@@ -16,7 +16,7 @@ from upright.envs.task import Check
 from upright.models.robot import Robot
 from upright.training.actor_critic import AsymmetricPolicy
 from upright.training.bot_curriculum import BotPhase, Curriculum
-from upright.training.bot_lqr import design_lqr, equilibria
+from upright.training.bot_lqr import design_lqr, protected_inputs
 from upright.training.descent import Adam
 from upright.training.ppo import BatchPPO
 from upright.training.run import Run
@@ -54,7 +54,7 @@ class BotLearner:
         )
         self.model.policy.log_std.data[:] = torch.tensor(config.exploration).log()
         if config.start_from_lqr:
-            self.model.policy.start_as(design_lqr(robot).network, equilibria(robot))
+            self.model.policy.start_as(design_lqr(robot).network, protected_inputs(robot))
 
     def begin(self, phase: BotPhase, seed: int) -> None:
         self.env = self._make_env(phase, seed)

@@ -45,22 +45,25 @@ def design_lqr(robot: Robot) -> Policy:
     return Policy(robot, Network((units, actions)), origin={"design": "LQR"})
 
 
-def equilibria(robot: Robot) -> Floats:
-    """Scaled inputs, one to a row, that span the ways of moving steadily, integrals included."""
+def protected_inputs(robot: Robot) -> Floats:
+    """Scaled inputs, one to a row, whose answer PPO would only spoil."""
     dynamics = Dynamics(robot)
     constants, (decay, authority) = FusionEstimator.tune(dynamics), dynamics.yaw_model
-    cruise, spin = constants["duty_per_speed"], -decay / authority
-    states = (
-        {"speed_target": 1, "drive": cruise, "slow_drive": cruise},
-        {"drag": 1, "drive": 1, "slow_drive": 1},
+    spin = -decay / authority
+    # A young critic blames speed for the falls that happen at speed, and would teach a lasting lag.
+    steady = (
+        {"speed_target": 1},
+        {"drag": 1},
         {"pitch": 1, "balance": 1},
         {"yaw_target": 1, "turn": spin, "slow_turn": spin},
         {"distance_error": 1},
         {"heading_error": 1},
     )
+    # Exploration noise hides shaking, so PPO would give away the allowance for delay.
+    quick = ({"pitch_rate": 1}, {"drive": 1}, {"slow_drive": 1})
     units = {name: constants[f"{name}_unit"] for name in FusionEstimator.INPUTS}
     return np.array(
-        [[state.get(name, 0) / unit for name, unit in units.items()] for state in states]
+        [[row.get(name, 0) / unit for name, unit in units.items()] for row in (*steady, *quick)]
     )
 
 

@@ -11,7 +11,7 @@ from upright.envs.bot.fusion import TURNING, FusionEstimator
 from upright.envs.bot.task import BalanceTask, EpisodeConfig
 from upright.envs.sb3 import TaskVecEnv
 from upright.training.actor_critic import AsymmetricPolicy
-from upright.training.bot_lqr import design_lqr, equilibria
+from upright.training.bot_lqr import design_lqr, protected_inputs
 from upright.training.ppo import BatchPPO
 
 TURNS = np.array([name in TURNING for name in FusionEstimator.INPUTS])
@@ -71,15 +71,15 @@ def test_the_critic_has_the_actors_rate_unless_it_has_its_own(critic_rate, learn
 
 def test_the_actor_starts_as_the_lqr_and_stays_exactly_symmetric():
     model, lqr = make(BatchPPO, learning_rate=0.01), design_lqr(load_robot()).network
-    steady = equilibria(load_robot())
-    model.policy.start_as(lqr, steady)
+    protected = protected_inputs(load_robot())
+    model.policy.start_as(lqr, protected)
     first = model.policy.actor_network().layers[0].weight
     inputs = np.random.default_rng(0).normal(0, 0.3, (100, 18))
     start = model.policy.actor_network()(inputs)
     np.testing.assert_allclose(start.clip(-1, 1), lqr(inputs).clip(-1, 1), atol=1e-5)
     actor = model.learn(512).policy.actor_network()
     assert np.abs(actor(inputs) - start).max() > 0.05
-    np.testing.assert_allclose(steady @ actor.layers[0].weight.T, steady @ first.T, atol=1e-4)
+    np.testing.assert_allclose(protected @ actor.layers[0].weight.T, protected @ first.T, atol=1e-4)
     assert actor(-inputs) == pytest.approx(-actor(inputs), abs=1e-6)
     assert actor(np.where(TURNS, -inputs, inputs)) == pytest.approx(
         actor(inputs) * [1, -1], abs=1e-6

@@ -16,6 +16,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import upright
 from upright import UprightError
+from upright.envs.bot.plant import Plant
+from upright.envs.bot.rig import Rig
 from upright.envs.task import Check
 from upright.errors import GateError
 from upright.training.bot_curriculum import load_curriculum
@@ -191,3 +193,11 @@ def test_resuming_a_finished_run_keeps_its_controller(trained_run, tmp_path):
     shutil.rmtree(run / "checkpoints")
     assert upright.train(out=run, resume=True).scores == trained_run.scores
     assert not (run / "checkpoints").exists() and code_of(run) == code_of(trained_run.path)
+
+
+def test_a_robot_twice_as_late_as_described_does_not_shake(tmp_path):
+    policy = upright.train("kit", out=tmp_path, quiet=True).policy
+    ranges = upright.DomainRandomConfig(delay=(2, 2), gyro_noise=(0.01, 0.01))
+    rig = Rig(Plant(policy.robot, 8, ranges, np.random.default_rng(0), fine=True), policy)
+    rig.run(2, (0.2, 1))
+    assert rig.run(1.5).jitter(0.5).max() < 0.05 and not rig.fallen.any()
