@@ -18,6 +18,7 @@ Widths = Annotated[
     tuple[Annotated[int, Field(ge=4, le=1024)], ...], Field(min_length=1, max_length=8)
 ]
 Rate = Annotated[float, Field(ge=0, le=1)]
+QuickInput = Literal["pitch_rate", "drive", "slow_drive"]
 
 
 class PolicyConfig(Settings):
@@ -26,6 +27,8 @@ class PolicyConfig(Settings):
     activation: Literal["hardtanh", "tanh", "relu"] = "hardtanh"
     symmetric: bool = False  # exactly, left and right, and forwards and backwards
     start_from_lqr: bool = False
+    # Inputs that keep the LQR's gains. Exploration noise hides shaking, so PPO would raise them.
+    kept_gains: tuple[QuickInput, ...] = ("pitch_rate", "drive", "slow_drive")
     critic: Widths = (64, 64)
     critic_activation: Literal["tanh", "relu"] = "relu"
     privileged_critic: bool = False

@@ -54,7 +54,8 @@ class BotLearner:
         )
         self.model.policy.log_std.data[:] = torch.tensor(config.exploration).log()
         if config.start_from_lqr:
-            self.model.policy.start_as(design_lqr(robot).network, protected_inputs(robot))
+            protected = protected_inputs(robot, config.kept_gains)
+            self.model.policy.start_as(design_lqr(robot).network, protected)
 
     def begin(self, phase: BotPhase, seed: int) -> None:
         self.env = self._make_env(phase, seed)

@@ -1,6 +1,7 @@
 """A classical controller for any bot: LQR with integral action and allowance for delay."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,8 +46,8 @@ def design_lqr(robot: Robot) -> Policy:
     return Policy(robot, Network((units, actions)), origin={"design": "LQR"})
 
 
-def protected_inputs(robot: Robot) -> Floats:
-    """Scaled inputs, one to a row, whose answer PPO would only spoil."""
+def protected_inputs(robot: Robot, kept: Sequence[str]) -> Floats:
+    """Scaled inputs, one to a row, whose answer PPO would spoil: steady motions, and `kept`."""
     dynamics = Dynamics(robot)
     constants, (decay, authority) = FusionEstimator.tune(dynamics), dynamics.yaw_model
     spin = -decay / authority
@@ -59,12 +60,9 @@ def protected_inputs(robot: Robot) -> Floats:
         {"distance_error": 1},
         {"heading_error": 1},
     )
-    # Exploration noise hides shaking, so PPO would give away the allowance for delay.
-    quick = ({"pitch_rate": 1}, {"drive": 1}, {"slow_drive": 1})
+    rows = (*steady, *({name: 1} for name in kept))
     units = {name: constants[f"{name}_unit"] for name in FusionEstimator.INPUTS}
-    return np.array(
-        [[row.get(name, 0) / unit for name, unit in units.items()] for row in (*steady, *quick)]
-    )
+    return np.array([[row.get(name, 0) / unit for name, unit in units.items()] for row in rows])
 
 
 def _drive_gains(dynamics: Dynamics, constants: Constants) -> Gains:

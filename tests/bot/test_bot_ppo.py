@@ -71,7 +71,7 @@ def test_the_critic_has_the_actors_rate_unless_it_has_its_own(critic_rate, learn
 
 def test_the_actor_starts_as_the_lqr_and_stays_exactly_symmetric():
     model, lqr = make(BatchPPO, learning_rate=0.01), design_lqr(load_robot()).network
-    protected = protected_inputs(load_robot())
+    protected = protected_inputs(load_robot(), ["drive"])
     model.policy.start_as(lqr, protected)
     first = model.policy.actor_network().layers[0].weight
     inputs = np.random.default_rng(0).normal(0, 0.3, (100, 18))
