@@ -52,7 +52,7 @@ def protected_inputs(robot: Robot, kept: Sequence[str]) -> Floats:
     constants, (decay, authority) = FusionEstimator.tune(dynamics), dynamics.yaw_model
     spin = -decay / authority
     # A young critic blames speed for the falls that happen at speed, and would teach a lasting lag.
-    steady = (
+    steady: tuple[dict[str, float], ...] = (
         {"speed_target": 1},
         {"drag": 1},
         {"pitch": 1, "balance": 1},
@@ -60,7 +60,7 @@ def protected_inputs(robot: Robot, kept: Sequence[str]) -> Floats:
         {"distance_error": 1},
         {"heading_error": 1},
     )
-    rows = (*steady, *({name: 1} for name in kept))
+    rows = (*steady, *({name: 1.0} for name in kept))
     units = {name: constants[f"{name}_unit"] for name in FusionEstimator.INPUTS}
     return np.array([[row.get(name, 0) / unit for name, unit in units.items()] for row in rows])
 
