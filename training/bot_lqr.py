@@ -50,11 +50,11 @@ def protected_inputs(robot: Robot, kept: Sequence[str]) -> Floats:
     """Scaled inputs, one to a row, whose answer PPO would spoil: steady motions, and `kept`."""
     dynamics = Dynamics(robot)
     constants, (decay, authority) = FusionEstimator.tune(dynamics), dynamics.yaw_model
-    spin = -decay / authority
+    cruise, spin = constants["duty_per_speed"], -decay / authority
     # A young critic blames speed for the falls that happen at speed, and would teach a lasting lag.
     steady: tuple[dict[str, float], ...] = (
-        {"speed_target": 1},
-        {"drag": 1},
+        {"speed_target": 1, "drive": cruise, "slow_drive": cruise},
+        {"drag": 1, "drive": 1, "slow_drive": 1},
         {"pitch": 1, "balance": 1},
         {"yaw_target": 1, "turn": spin, "slow_turn": spin},
         {"distance_error": 1},

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic_core import to_jsonable_python
 
 from upright.errors import UprightError
 from upright.files import PARTIAL, read_json, write, writing
@@ -89,12 +90,13 @@ class Run:
         if not 0 <= seed < 2**32:
             raise UprightError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
         versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-        settings = json.loads(json.dumps(settings))
-        manifest = Manifest(kind=kind, seed=seed, versions=versions, settings=settings)
+        plain = to_jsonable_python(settings)
+        manifest = Manifest(kind=kind, seed=seed, versions=versions, settings=plain)
+        wanted = {"kind": kind, "seed": seed, **settings}
         path = _new_folder(kind) if out is None else Path(out)
         if path.is_symlink():  # runs/latest moves on when another run starts
             path = path.resolve()
-        cls._refuse_if_taken(path, manifest, resume)
+        cls._refuse_if_taken(path, wanted, resume)
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
             try:
@@ -102,7 +104,7 @@ class Run:
             except Timeout:
                 raise UprightError(f"{path}: another process is writing to this run") from None
         with lock:
-            cls._refuse_if_taken(path, manifest, resume)  # a rival may have come and gone
+            cls._refuse_if_taken(path, wanted, resume)  # a rival may have come and gone
             for leftover in path.rglob(f"{PARTIAL}*"):
                 leftover.unlink()
             if not (path / MANIFEST).exists():
@@ -112,7 +114,7 @@ class Run:
             yield cls.open(path)
 
     @classmethod
-    def _refuse_if_taken(cls, path: Path, wanted: Manifest, resume: bool) -> None:
+    def _refuse_if_taken(cls, path: Path, wanted: Mapping[str, Any], resume: bool) -> None:
         if path.is_file():
             raise UprightError(f"{path}: is a file; choose a new or empty folder")
         if not (path / MANIFEST).exists():
@@ -121,10 +123,8 @@ class Run:
                 raise UprightError(f"{path}: holds other files; choose a new or empty folder")
             return
         held = cls.open(path)
-        before, now = (
-            {"kind": m.kind, "seed": m.seed, **m.settings} for m in (held.manifest, wanted)
-        )
-        changed = [key for key in now if before.get(key) != now[key]]
+        before = {"kind": held.manifest.kind, "seed": held.manifest.seed, **held.manifest.settings}
+        changed = [key for key in wanted if not _same(before.get(key), wanted[key])]
         if not resume and (changed or any(map(held.has, MILESTONES))):
             raise UprightError(
                 f"{path}: already holds a run; choose another folder, or --resume a training"
@@ -161,6 +161,16 @@ def point_latest_at(path: Path) -> None:
         for stale in (link, LATEST):  # or an older controller would be flashed as the latest
             with suppress(OSError):
                 stale.unlink()
+
+
+def _same(stored: Any, given: Any) -> bool:
+    """Settings are read again, so that a key added since they were stored takes its default."""
+    if isinstance(given, tuple) and isinstance(stored, list):
+        return len(stored) == len(given) and all(map(_same, stored, given))
+    if isinstance(given, Settings):
+        with suppress(UprightError):  # then they are no such settings, and differ
+            stored = given.parse(stored, MANIFEST)
+    return bool(to_jsonable_python(stored) == to_jsonable_python(given))
 
 
 def _new_folder(kind: str) -> Path:

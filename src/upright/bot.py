@@ -76,11 +76,7 @@ def train(
         out, seed = held.path, held.manifest.seed if seed is None else seed
     robot, curriculum = load_robot(robot or "bala2"), load_curriculum(curriculum or "default")
     refuse_if_unbalanceable(robot)
-    settings = {
-        "robot": robot.model_dump(),
-        "curriculum": curriculum.model_dump(),
-        "extra_terms": sorted(extra_terms or {}),
-    }
+    settings = {"robot": robot, "curriculum": curriculum, "extra_terms": sorted(extra_terms or {})}
     with Run.claim(out, "bot", seed or 0, settings, resume=resume) as run:
         if run.has(POLICY):  # finished already
             policy = load_policy(run.path)
@@ -104,7 +100,7 @@ def lqr(robot: str | Path | Robot = "bala2", *, out: str | Path | None = None) -
     robot = load_robot(robot)
     refuse_if_unbalanceable(robot)
     policy = design_lqr(robot)
-    with Run.claim(out, "lqr", 0, {"robot": robot.model_dump()}) as run:
+    with Run.claim(out, "lqr", 0, {"robot": robot}) as run:
         policy.origin |= run.manifest.versions
         return Result(run.path, policy, _deliver(run, policy))
 

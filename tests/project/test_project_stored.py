@@ -1,5 +1,6 @@
 """What users stored in format 1 must open in every later version. Never regenerate the samples."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,13 @@ def test_a_run_gives_the_duties_that_it_gave_then_and_exports(tmp_path):
     np.testing.assert_allclose(duty, [[0.35025456, 0.39951313]], atol=1e-5)
     assert read_history(Run.open(STORED / "run"))[0].rounds[0].passed
     assert not export(STORED / "run", tmp_path)[1].left_out
+
+
+def test_a_run_resumes_though_settings_have_been_added_since(tmp_path):
+    run = Path(shutil.copytree(STORED / "run", tmp_path / "run"))
+    (run / "controller.json").unlink()
+    assert "kept_gains" not in (run / "run.json").read_text()
+    assert upright.train(out=run, resume=True, quiet=True).header.exists()
 
 
 def test_a_robot_file_and_a_curriculum_mean_what_they_did_then():

@@ -44,7 +44,7 @@ def lqr(
         "open loop": np.sort_complex(np.linalg.eigvals(a)),
         "closed loop": design.poles,
     }
-    with Run.claim(out, LQR, seed, {"design": design.model_dump()}) as run:
+    with Run.claim(out, LQR, seed, {"design": design}) as run:
         played = _trial(design, design.network(), seed)
         scores: dict[str, Any] = {
             "gain": gain.tolist(),
@@ -81,7 +81,7 @@ def imitate(
         source = Run.open(reference, LQR)
         design = source.setting("design", Design)
         data = read_reference(source.path / REFERENCE)
-    with Run.claim(out, IMITATE, seed, {"design": design.model_dump()}) as run:
+    with Run.claim(out, IMITATE, seed, {"design": design}) as run:
         from upright.training.cartpole.imitation import fit
         from upright.training.modules import as_function, one_thread, to_network
 
@@ -112,7 +112,7 @@ def imitate(
 def td(*, seed: int = 0, out: str | Path | None = None, **settings: Any) -> Result:
     """Learn from failures alone, until a run lasts 100,000 steps. `settings` are `TdConfig`'s."""
     config = TdConfig.parse(settings, "td")
-    with Run.claim(out, TD, seed, {"td": config.model_dump()}) as run:
+    with Run.claim(out, TD, seed, {"td": config}) as run:
         learned = learn(config, seed)
         task = CartPoleTask(
             TRIAL_EPISODES, fresh_seed(seed), rig=SUTTON, levels=2, steps=TD_TRIAL_STEPS

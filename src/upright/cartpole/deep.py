@@ -63,7 +63,7 @@ def dqn(
         changes["phases"] = [merge(phase.model_dump(), hit) for phase in plan.phases]
     plan = Curriculum.parse(merge(plan.model_dump(), changes), "dqn")
 
-    with Run.claim(out, DQN, seed, {"curriculum": plan.model_dump()}, resume=resume) as run:
+    with Run.claim(out, DQN, seed, {"curriculum": plan}, resume=resume) as run:
         phases, proof = _train(run, plan, quiet)
         trained = Trained.load(run)
         task = trained.task(TEST_EPISODES, fresh_seed(seed))
@@ -105,7 +105,7 @@ def fight(
     final = final if games is None else _Final.parse({"games": games}, "fight")
     (plan, seed), games = _plan(FIGHT, chosen, seed, held), final.games
     reference, rules = strongest(plan.rig), plan.phases[-1].standard
-    settings = {"curriculum": plan.model_dump(), "final": final.model_dump()}
+    settings = {"curriculum": plan, "final": final}
     with Run.claim(out, FIGHT, seed, settings, resume=resume) as run:
         write_reference(reference, run.path / REFERENCE, seed)
         phases, proof = _train(run, plan, quiet)

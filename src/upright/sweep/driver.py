@@ -63,7 +63,7 @@ def sweep(
     plan = Plan.parse(fallback | {k: v for k, v in given.items() if v is not None}, "sweep")
     _refuse_if_unworkable(plan)
     settings = plan.model_dump(mode="json")
-    fixed = {key: value for key, value in settings.items() if not (resume and key == "trials")}
+    fixed = {key: value for key, value in plan if not (resume and key == "trials")}
     with (
         dask_pool(scheduler, workers) if scheduler else local_pool(workers) as pool,
         Run.claim(out, "sweep", plan.first_seed, fixed, resume=resume) as run,
